@@ -1,0 +1,1 @@
+"""Find a console game's best frame origin offset by simulation."""

@@ -1,0 +1,3 @@
+from framepace.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""The command line. Commands import their work when they run, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from framepace.sweeps.errors import InputError
+
+app = typer.Typer(
+    help="Find a console game's best frame origin offset by simulation.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"framepace: {error}", file=sys.stderr)
+        sys.exit(2)

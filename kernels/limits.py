@@ -1,0 +1,11 @@
+"""The ranges inside which the kernels' 32-bit times are exact. Imports nothing, so it is free to load."""
+
+STAGE_KEYS = ("cpu_update_ms", "cpu_render_ms", "kickoff_ms", "gpu_graphics_ms", "gpu_compute_ms")
+
+MAX_STAGE_US = 1_000_000
+MAX_INTERVAL_US = 1_000_000
+MIN_REFRESH_US = 1_000
+MAX_LINES = 20_000
+MAX_PERIOD = 7
+MAX_BUFFERS = 16
+MAX_WINDOW = 4_096

@@ -1,0 +1,1 @@
+"""Studies, captures, Dask, the store, fitting and plots."""
