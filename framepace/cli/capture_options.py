@@ -1,0 +1,57 @@
+"""The options of every command that reads a capture."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from framepace.sweeps.errors import InputError
+
+if TYPE_CHECKING:
+    from framepace.sweeps.captures import Capture
+
+_PANEL = "Reading a capture"
+
+StreamOption = Annotated[
+    str | None,
+    typer.Option(
+        "--stream",
+        metavar="NAME",
+        help="Application, process id or swap chain to read, or several joined by colons. Default: the game.",
+        rich_help_panel=_PANEL,
+    ),
+]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="KEY=NAME",
+        help="Read KEY (a stage key, interval_ms or time_ms) from column NAME of any CSV. "
+        "End NAME with :s, :ms, :us or :ns to give its unit. Repeat for each column.",
+        rich_help_panel=_PANEL,
+    ),
+]
+CpuMsOption = Annotated[
+    float | None,
+    typer.Option("--cpu-ms", help="CPU work in every frame, in place of the file's.", rich_help_panel=_PANEL),
+]
+GpuMsOption = Annotated[
+    float | None,
+    typer.Option("--gpu-ms", help="GPU work in every frame, in place of the file's.", rich_help_panel=_PANEL),
+]
+
+
+def load_capture(
+    path: Path, stream: str | None, column: list[str] | None, cpu_ms: float | None, gpu_ms: float | None
+) -> "Capture":
+    from framepace.sweeps.captures import read_capture
+
+    columns: dict[str, str] = {}
+    for text in column or ():
+        key, _, name = (part.strip() for part in text.partition("="))
+        if not key or not name:
+            raise InputError(f"--column '{text}' is not KEY=NAME. Write it as gpu_graphics_ms=GpuTime:us.")
+        if key in columns:
+            raise InputError(f"--column gives {key} twice. Remove one.")
+        columns[key] = name
+    return read_capture(path, stream=stream, columns=columns, cpu_ms=cpu_ms, gpu_ms=gpu_ms)
