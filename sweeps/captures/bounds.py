@@ -78,8 +78,8 @@ def bound_loads(table: Table, cpu_ms: float | None, gpu_ms: float | None) -> Loa
         _find_best_case(loads, intervals, kinds)
     elif absent:
         loads.problem = (
-            f"nothing measures or bounds the {' or '.join(absent)} time. Map its column or the frame interval "
-            f"with --column, or give {_options(absent)} (0 if there is none)."
+            f"nothing measures or bounds the {' or '.join(absent)} time. Map its column or the frame "
+            f"interval with --column, or give {_options(absent)} (0 if there is none)."
         )
 
     if cpu_ms is None and gpu_ms is None and loads.best_case_ms is None:

@@ -8,7 +8,9 @@ from framepace.sweeps.captures.capture import Times
 
 _COMMON_RATES_HZ = (20, 24, 25, 30, 40, 45, 48, 50, 60, 72, 75, 90, 100, 120, 144, 165, 170, 180, 240, 360)
 _FEWEST_FRAMES = 10
-_WINDOW = 16
+# Frames in a mean, and how close to their median the means must lie. A limiter follows a late frame with
+# an early one, so its means settle far faster than those of a load that is merely steady.
+_TOLERANCES = {1: 0.005, 16: 0.003, 32: 0.002, 128: 0.001}
 _MOST = 0.6
 # Wide enough for 59.94 against 60 Hz.
 _CLOCK_TOLERANCE = 0.003
@@ -24,15 +26,15 @@ class Lock:
 def find_lock(intervals_ms: Times) -> Lock | None:
     if len(intervals_ms) < _FEWEST_FRAMES:
         return None
-    # A limiter's late frame is followed by an early one, so means hold still where single frames do not.
-    means = intervals_ms[: len(intervals_ms) // _WINDOW * _WINDOW].reshape(-1, _WINDOW).mean(axis=1)
-    for series, tolerance in ((intervals_ms, 0.005), (means, _CLOCK_TOLERANCE)):
-        if len(series) >= _FEWEST_FRAMES and (middle := float(np.median(series))) > 0:
-            if np.mean(np.abs(series / middle - 1) <= tolerance) >= _MOST:
-                rate_hz = 1000 / middle
-                return Lock(
-                    rate_hz, any(abs(rate_hz / hz - 1) <= _CLOCK_TOLERANCE for hz in _COMMON_RATES_HZ)
-                )
+    for window, tolerance in _TOLERANCES.items():
+        series = intervals_ms[: len(intervals_ms) // window * window].reshape(-1, window).mean(axis=1)
+        if len(series) < _FEWEST_FRAMES or (middle := float(np.median(series))) <= 0:
+            continue
+        rate_hz = 1000 / middle
+        common = any(abs(rate_hz / hz - 1) <= _CLOCK_TOLERANCE for hz in _COMMON_RATES_HZ)
+        # Landing on a common rate is evidence in itself.
+        if np.mean(np.abs(series / middle - 1) <= tolerance * (2 if common else 1)) >= _MOST:
+            return Lock(rate_hz, common)
     # Under vsync a frame that misses takes a whole number of refreshes.
     sample = intervals_ms[:: len(intervals_ms) // 50_000 + 1]
     for hz in _COMMON_RATES_HZ:

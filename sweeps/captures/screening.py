@@ -1,4 +1,4 @@
-"""From one stream's columns to one figure a frame for each quantity, without the rows that are not gameplay."""
+"""From one stream's columns to figures for each frame, without the rows that are not gameplay."""
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ _STALLS = f"loading stalls of over {STALL_MS / 1000:g} s"
 # A start-up row is junk when a figure is this many times above or below its median.
 _UNSETTLED_RATIO = 5
 _SHORTEST_FRAME_MS = 0.05
+_FEW_FRAMES = 100
 _CHECK_UNITS = "Check the unit of each column; --column KEY=NAME:us states one (s, ms, us or ns)."
 
 
@@ -38,6 +39,8 @@ def screen(table: Table) -> str | None:
         return problem or f"most frames seem to take over a second. {_CHECK_UNITS}"
     if table.rows.empty:
         return f"no whole frame is left. {CAPTURE_AGAIN}"
+    if len(table.rows) < _FEW_FRAMES:
+        table.notes.append(f"Only {len(table.rows)} frames: too few to show even a miss rate of 1 %.")
     if table.rows[times].median().max() < _SHORTEST_FRAME_MS:
         return f"most frames seem to take under {_SHORTEST_FRAME_MS} ms. {_CHECK_UNITS}"
     return problem
@@ -52,7 +55,7 @@ def _leave_out(table: Table, unwanted: pd.Series, reason: str) -> None:
 def _derive_intervals(table: Table) -> None:
     rows, sources = table.rows, table.sources
     if "interval_ms" in rows:
-        # MangoHud went from us to ms under one header: fps times frame time is 1e6 in one and 1e3 in the other.
+        # MangoHud went from us to ms under one header: fps times frame time is 1e6 or 1e3.
         if "fps" in rows and (rows["fps"] * rows["interval_ms"]).median() > 10**4.5:
             rows["interval_ms"] /= 1000
             sources["interval_ms"] = sources["interval_ms"].replace("[ms]", "[us]")
@@ -67,10 +70,14 @@ def _derive_intervals(table: Table) -> None:
 
 def _drop_generated(table: Table) -> None:
     rows = table.rows
-    if "frame_type" not in rows:
-        return
-    kinds = [kind for kind in rows["frame_type"].cat.categories if fold(kind) != "application"]
-    generated = rows["frame_type"].isin(kinds)
+    generated = pd.Series(False, rows.index)
+    if "frame_type" in rows:
+        kinds = [kind for kind in rows["frame_type"].cat.categories if fold(kind) != "application"]
+        generated = rows["frame_type"].isin(kinds)
+    elif {"cpu_busy_ms", "gpu_graphics_ms"} <= set(rows):
+        # Where they are not marked, they show as frames that cost nothing at all.
+        free = (rows["cpu_busy_ms"] == 0) & (rows["gpu_graphics_ms"] == 0)
+        generated = free & (not free.all())
     if generated.any() and "interval_ms" in rows:
         # The game's own interval spans the frames that were slipped in before it.
         owner = (~generated).cumsum() + generated
@@ -128,7 +135,7 @@ def _sampled_on_a_timer(table: Table) -> str | None:
     if 0.8 * elapsed_ms <= frames_ms <= 1.25 * elapsed_ms:
         return None
     return (
-        f"the rows are samples on a timer, not per frame: their frame times add up to {frames_ms / 1000:.1f} s "
+        f"the rows are samples on a timer, not per frame: they hold {frames_ms / 1000:.1f} s of frames "
         f"in {elapsed_ms / 1000:.1f} s. Capture every frame (in MangoHud, set log_interval=0)."
     )
 

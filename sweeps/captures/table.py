@@ -50,12 +50,12 @@ def read_table(file: TextFile, layout: Layout) -> Table:
         # A header of our own, one wider than the file's, has no repeated names and shows up surplus cells.
         first_line = layout.delimiter.join(map(str, range(width + 1)))
         try:
-            for chunk in pd.read_csv(  # type: ignore[call-overload]
+            for chunk in pd.read_csv(
                 Excerpt(first_line, text, layout.start, layout.stop),
                 sep=layout.delimiter,
                 decimal=decimal,
                 usecols=sorted({*positions.values(), *([] if format.ragged else [width])}),
-                dtype={str(positions[role]): "category" for role in labels},
+                dtype={str(positions[role]): "string" for role in labels},
                 index_col=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
@@ -73,8 +73,7 @@ def read_table(file: TextFile, layout: Layout) -> Table:
                 }
                 chunks.append(pd.DataFrame(times, index=chunk.index))
                 for role, parts in labels.items():
-                    cells = chunk[str(positions[role])]
-                    parts.append(cells.cat.set_categories(cells.cat.categories.astype(str)))
+                    parts.append(chunk[str(positions[role])].astype("category"))
         except pd.errors.ParserError as error:
             raise InputError(
                 f"{file.path}: the rows cannot be split into cells ({str(error).strip()}). "
@@ -94,7 +93,7 @@ def read_table(file: TextFile, layout: Layout) -> Table:
 def _refuse_surplus(path: Path, surplus: pd.Series) -> None:
     if surplus.notna().any():
         raise InputError(
-            f"{path}, row {surplus.first_valid_index()}: more cells than the header has. "
+            f"{path}, row {surplus.dropna().index[0]}: more cells than the header has. "
             "If the numbers have decimal commas, separate the cells with semicolons."
         )
 

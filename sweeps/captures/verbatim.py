@@ -21,7 +21,7 @@ STAGE_RANGE = f"a time from 0 to {MAX_STAGE_US // 1000:,} ms"
 
 
 def is_stage_time(times_ms: Times | float) -> np.typing.NDArray[np.bool_]:
-    return np.asarray((times_ms >= 0) & (np.rint(times_ms * 1000.0) <= MAX_STAGE_US))
+    return np.asarray((times_ms >= 0) & (times_ms < (MAX_STAGE_US + 0.5) / 1000))
 
 
 def plain_capture(table: Table, header: Sequence[str]) -> Capture:
