@@ -1,1 +1,48 @@
 """Find a console game's best frame origin offset by simulation."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from framepace import console as console
+    from framepace.kernels.policy import SeenFrame as SeenFrame
+    from framepace.kernels.policy import State as State
+    from framepace.sweeps.axes import Range as Range
+    from framepace.sweeps.captures import Capture as Capture
+    from framepace.sweeps.captures import read_capture as read_capture
+    from framepace.sweeps.errors import InputError as InputError
+    from framepace.sweeps.study import Study as Study
+    from framepace.sweeps.study import load_study as load_study
+    from framepace.sweeps.sweeping import sweep as sweep
+    from framepace.sweeps.tables import Display as Display
+    from framepace.sweeps.tables import Frame as Frame
+    from framepace.sweeps.tables import Policy as Policy
+    from framepace.sweeps.tables import Run as Run
+    from framepace.sweeps.tables import Workload as Workload
+    from framepace.sweeps.tracing import trace as trace
+
+# Numba and xarray are slow to import, so each name loads when it is first used.
+_HOMES = {
+    "kernels.policy": ("SeenFrame", "State"),
+    "sweeps.axes": ("Range",),
+    "sweeps.captures": ("Capture", "read_capture"),
+    "sweeps.errors": ("InputError",),
+    "sweeps.study": ("Study", "load_study"),
+    "sweeps.sweeping": ("sweep",),
+    "sweeps.tables": ("Display", "Frame", "Policy", "Run", "Workload"),
+    "sweeps.tracing": ("trace",),
+}
+_MODULES = {"console": "console"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"framepace.{_MODULES[name]}")
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"framepace.{module}"), name)
+    raise AttributeError(f"module 'framepace' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_MODULES, *(name for names in _HOMES.values() for name in names)])

@@ -63,6 +63,19 @@ TRACE_VARIABLES = {
 TRACE_FLAGS = ("late", "missed", "torn")
 
 
+_ACRONYMS = {"cpu": "CPU", "gpu": "GPU", "pfp": "PFP", "ce": "CE", "l2": "L2", "fps": "frame rate"}
+_SUFFIX_UNITS = {"us": "us", "ms": "ms", "hz": "Hz", "percent": "%", "frames": "frames"}
+_KEY_UNITS = {"fps": "Hz", "period": "intervals", "max_period": "intervals", "window": "frames"}
+
+
+def parameter_variable(key: str) -> Variable:
+    """The unit and label of a study parameter, which its key carries."""
+    *words, suffix = key.split("_")
+    units = _SUFFIX_UNITS.get(suffix) if words else None
+    label = " ".join(_ACRONYMS.get(word, word) for word in (words if units else [*words, suffix]))
+    return Variable(units or _KEY_UNITS.get(key, "1"), label[:1].upper() + label[1:], f"The study's {key}")
+
+
 def trace_dataset(columns: Mapping[str, ArrayLike], attrs: Mapping[str, object]) -> "xr.Dataset":
     """The Dataset of a run: one row for each frame that flipped, numbered from 0."""
     import xarray as xr

@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from framepace.cli.inspect import inspect
+from framepace.cli.trace import trace
 from framepace.sweeps.errors import InputError
 
 app = typer.Typer(
@@ -12,11 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-@app.callback()
-def _commands() -> None:
-    pass
+for _command in (trace, inspect):
+    app.command()(_command)
 
 
 def main() -> None:
@@ -24,4 +23,10 @@ def main() -> None:
         app()
     except InputError as error:
         print(f"framepace: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(
+            f"framepace: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}",
+            file=sys.stderr,
+        )
         sys.exit(2)

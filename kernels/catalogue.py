@@ -1,0 +1,14 @@
+"""The built-in policies by kind. `fixed` has no function, and `tracking` has one for each estimator."""
+
+from framepace.kernels import rivals
+from framepace.kernels.policy import PolicyFunction
+
+KINDS: dict[str, PolicyFunction] = {
+    "gdk_sample": rivals.gdk_sample,
+    "gamescope": rivals.gamescope,
+    "kwin": rivals.kwin,
+    "mutter": rivals.mutter,
+    "dxvk": rivals.dxvk,
+    "chromium": rivals.chromium,
+}
+ALL_KINDS = ("fixed", "tracking", *KINDS)

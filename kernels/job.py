@@ -1,0 +1,79 @@
+"""What the engine is asked to run: plain values and arrays. This module does not import Numba."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framepace.kernels.policy import PolicyFunction
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What all the lanes share."""
+
+    refresh_us: int
+    interval_us: int
+    lines: int
+    period: int
+    max_period: int
+    buffers: int
+    in_flight: bool
+    early_starts: bool
+    policy: PolicyFunction | None  # None keeps the initial offset
+    window: int
+    quantile: float
+
+    @property
+    def lag(self) -> int:
+        return self.max_period + self.early_starts
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Arrays with an entry for each setting."""
+
+    cells: NDArray[np.int64]  # added to a workload's, this gives the place in the tally
+    offset_us: NDArray[np.int64]
+    render_thread: NDArray[np.bool_]
+    patience_us: NDArray[np.int64]
+    tear_us: NDArray[np.int64]
+    parameters: NDArray[np.float64]  # setting, the policy's parameter
+
+
+@dataclass(frozen=True)
+class Workloads:
+    """Arrays with an entry for each workload. Those with two axes have one for each channel too."""
+
+    cells: NDArray[np.int64]
+    base_us: NDArray[np.float64]
+    scale: NDArray[np.float64]
+    jitter: NDArray[np.float64]
+    spike_us: NDArray[np.float64]
+    table: NDArray[np.int64]  # a row of `tables`; -1, in a whole column, for the lognormal
+    correlation: NDArray[np.float64]
+    spike_rate: NDArray[np.float64]
+    step_frame: NDArray[np.int64]  # -1 for no step
+    step_every: NDArray[np.int64]  # 0 for one step only
+    step_scale: NDArray[np.float64]
+    device_spread: NDArray[np.float64]
+    tables: NDArray[np.float32]
+    capture_us: NDArray[np.int32]  # frame, stage; may have no frames
+    capture_columns: NDArray[np.int64]  # for each channel; -1 takes `base_us`
+    block_frames: int  # 0 replays in order
+
+
+@dataclass(frozen=True)
+class Job:
+    machine: Machine
+    settings: Settings
+    workloads: Workloads
+    seed: int
+    frames: int
+    warmup: int
+    batch_frames: int
+    sampled_frames: int  # a cell's frames on all its devices, which sets how percentiles are sampled
+
+
+class PolicyFaultError(ArithmeticError):
+    """A policy returned NaN. The argument is the cell."""

@@ -1,0 +1,113 @@
+"""Packs a job into blocks of lanes and runs the engine on it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framepace.kernels.display import reciprocal
+from framepace.kernels.engine import Blocks, Outputs, Tiles, run_tiles
+from framepace.kernels.job import Job, PolicyFaultError
+from framepace.kernels.lanes import LANES, Records, allocate
+from framepace.kernels.limits import MAX_STAGE_US
+from framepace.kernels.policy import STATISTICS, outline
+from framepace.kernels.policy_pass import compile_policy
+from framepace.kernels.state import DEVICE, FRAME, SETUP, STAGES, WINDOW_ROW
+from framepace.kernels.step import TRACE_COLUMNS
+from framepace.kernels.streams import make_tiles
+from framepace.kernels.tally import SAMPLE_CLASSES, Tally, sample_stride
+
+_STREAMS_AT_ONCE = 2**14
+_BLOCK_ROWS_AT_ONCE = 2**15
+
+
+def _setup(job: Job) -> Records:
+    machine = job.machine
+    shape = outline(machine.policy) if machine.policy else None
+    # Between moves of the epoch, times must stay under 2**30 us even if every load is at its limit.
+    longest_frame_us = (
+        len(job.workloads.capture_columns) * MAX_STAGE_US + (machine.lag + 3) * machine.interval_us
+    )
+    values = {
+        **vars(machine),
+        **vars(job),
+        "frames": job.warmup + job.frames,
+        "lag": machine.lag,
+        "period_varies": bool(shape and shape.sets_period),
+        "statistic": STATISTICS.index(shape.statistic if shape else ""),
+        "epoch_mask": 2 ** int(np.log2(2**29 / longest_frame_us)) - 1,
+        "sample_mask": sample_stride(job.sampled_frames) - 1,
+        "block_frames": job.workloads.block_frames,
+        "per_refresh": reciprocal(machine.refresh_us),
+        "per_interval": reciprocal(machine.interval_us),
+    }
+    return np.array([tuple(values[name] for name in SETUP.names or ())], SETUP)
+
+
+def _blocks(job: Job, setting: NDArray[np.int64]) -> Blocks:
+    """`setting` says which setting each lane of each block holds; those past the last are padding."""
+    machine, given = job.machine, job.settings
+    padding, setting = setting >= len(given.cells), np.minimum(setting, len(given.cells) - 1)
+    count = len(setting)
+    initial = allocate(count, DEVICE)
+    initial["setting_cell"] = np.where(padding, -1, given.cells[setting])
+    initial["request_us"], initial["schedule"] = given.offset_us[setting], machine.period
+    for name in ("render_thread", "patience_us", "tear_us"):
+        initial[name] = getattr(given, name)[setting]
+    parameters = allocate((count, given.parameters.shape[1], LANES), np.float64)
+    parameters[:] = given.parameters[setting].transpose(0, 2, 1)
+    remembered = max(machine.max_period + 1, machine.buffers - 1)
+    return Blocks(
+        initial,
+        allocate(count, DEVICE),
+        allocate((count, 1 << remembered.bit_length()), FRAME),
+        allocate((count, machine.window + 1), WINDOW_ROW),
+        parameters,
+        allocate((count, len(outline(machine.policy).state) if machine.policy else 0, LANES), np.float64),
+    )
+
+
+def _tilings(streams: int) -> Iterator[NDArray[np.int64]]:
+    """Streams by tile. What does not fill a tile goes in narrower ones, which hold more settings instead."""
+    first = 0
+    while first < streams:
+        left = min(streams - first, _STREAMS_AT_ONCE)
+        width = min(LANES, 1 << (left.bit_length() - 1))
+        count = left // width * width
+        yield np.arange(first, first + count).reshape(-1, width)
+        first += count
+
+
+def _run(
+    job: Job, blocks: Blocks, tiles: Tiles, tally: Tally, trace: NDArray[np.int64], stop: NDArray[np.bool_]
+) -> None:
+    members = np.zeros((SAMPLE_CLASSES, LANES + 1), np.int64)
+    out = Outputs(
+        tally.limbs, tally.latency_max_us, tally.histogram, members, allocate(1, STAGES), trace, stop
+    )
+    address = compile_policy(job.machine.policy).address if job.machine.policy else 0
+    faulty_cell = run_tiles(_setup(job), address, blocks, tiles, out)
+    if faulty_cell >= 0:
+        raise PolicyFaultError(faulty_cell)
+
+
+def simulate(job: Job, devices: range, tally: Tally, stop: NDArray[np.bool_]) -> None:
+    """Adds every setting, under every workload, on these devices to `tally`, unless `stop[0]` gets set."""
+    lanes, settings = np.arange(LANES), len(job.settings.cells)
+    blocks_at_once = max(_BLOCK_ROWS_AT_ONCE // (2 * job.machine.window + 100), 1)
+    no_trace = np.zeros((0, len(TRACE_COLUMNS)), np.int64)
+    for tiling in _tilings(len(job.workloads.cells) * len(devices)):
+        width = tiling.shape[1]
+        workload, device = np.divmod(tiling[:, lanes % width], len(devices))
+        firsts = np.arange(0, settings, LANES // width)
+        for start in range(0, len(firsts), blocks_at_once):
+            blocks = _blocks(job, firsts[start : start + blocks_at_once, None] + lanes // width)
+            _run(job, blocks, make_tiles(job, workload, device + devices.start), tally, no_trace, stop)
+
+
+def trace(job: Job, device: int) -> dict[str, NDArray[np.int64]]:
+    """TRACE_COLUMNS, and `loads_us` by channel, for every frame of a job's one cell on one device."""
+    tiles = make_tiles(job, np.zeros((1, LANES), np.int64), np.full((1, LANES), device))
+    rows = np.zeros((job.warmup + job.frames, len(TRACE_COLUMNS) + tiles.channels.shape[1]), np.int64)
+    _run(job, _blocks(job, np.arange(LANES)[None]), tiles, Tally.empty(1), rows, np.zeros(1, bool))
+    return {**dict(zip(TRACE_COLUMNS, rows.T, strict=False)), "loads_us": rows[:, len(TRACE_COLUMNS) :]}

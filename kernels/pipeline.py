@@ -1,0 +1,68 @@
+"""One frame on one device, from origin to flip (docs/model.md, CPU and GPU, and Flip)."""
+
+from framepace.kernels.display import period_of, round_down, slot_start_of, tick_of
+from framepace.kernels.jit import rule
+from framepace.kernels.lanes import Lane
+from framepace.kernels.whole import as_double, pick
+
+
+@rule
+def run_cpu(setup: Lane, device: Lane, now: Lane, at: Lane, update: int, render: int, kickoff: int) -> None:
+    origin = tick_of(device.slot_start, device.schedule)
+    now.origin = origin
+    now.deadline = device.slot_start + period_of(device.schedule) * setup.interval_us
+    at.start = device.free + min(max(origin - device.free, 0), device.patience_us)
+    at.update_end = at.start + update
+    at.render_start = max(at.update_end, device.last_present)
+    at.render_end = at.render_start + render
+    at.kickoff = at.render_start + min(kickoff, render)
+    at.present = max(at.render_end, origin)
+    device.free = pick(device.render_thread != 0, max(at.update_end, device.last_render_start), at.present)
+    device.last_render_start = at.render_start
+    device.last_present = at.present
+
+
+@rule
+def run_gpu(device: Lane, at: Lane, buffer_free: int, graphics: int, compute: int) -> None:
+    at.graphics_start = max(max(at.kickoff, device.last_graphics_end), buffer_free)
+    at.graphics_end = max(at.graphics_start + graphics, at.render_end)
+    at.compute_start = max(at.graphics_end, device.last_compute_end)
+    at.compute_end = at.compute_start + compute
+    device.last_graphics_end = at.graphics_end
+    device.last_compute_end = at.compute_end
+
+
+@rule
+def flip_time(setup: Lane, device: Lane, at: Lane, ready: int) -> int:
+    """A frame flips at once on a vblank, or inside the tearing threshold; otherwise at the next vblank."""
+    vblank = round_down(ready, setup.refresh_us, setup.per_refresh)
+    at_once = ready - vblank <= device.tear_us
+    flip: int = pick(at_once, ready, vblank + setup.refresh_us)
+    at.torn = at_once & (ready != vblank)
+    device.next_vblank = pick(at_once, vblank, flip) + setup.refresh_us
+    return flip
+
+
+@rule
+def show_frame(setup: Lane, device: Lane, now: Lane, last: Lane, at: Lane) -> None:
+    """Flips the frame, notes when the throttle lets go of it, and counts it."""
+    origin, deadline, last_flip = now.origin, now.deadline, last.flip
+    done = max(max(at.graphics_end, at.compute_end), at.present)
+    flip = flip_time(setup, device, at, max(max(done, deadline), device.next_vblank))
+    missed = flip - last_flip > setup.interval_us
+
+    slot_start = slot_start_of(setup, flip)
+    schedule = pick(last_flip <= slot_start, last.requested, device.flip_slot_schedule)
+    device.flip_slot_schedule = schedule
+    now.clear_slot_start = slot_start + pick(tick_of(slot_start, schedule) < flip, setup.interval_us, 0)
+    now.done, now.flip, now.missed = done, flip, missed
+
+    latency = flip - min(at.start, origin)
+    device.latency_us = latency
+    device.missed_frames += missed
+    device.late_frames += flip > deadline
+    device.torn_frames += at.torn
+    device.slot_sharing_frames += last_flip >= slot_start
+    device.latency_max_us = max(device.latency_max_us, latency)
+    device.latency_sum_us += as_double(latency)
+    device.latency_square_sum += as_double(latency) * as_double(latency)

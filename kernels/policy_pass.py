@@ -1,0 +1,131 @@
+"""Turns a policy function into a pass over a block's lanes (docs/model.md, Policies).
+
+The engine calls the pass through its address, so it is compiled once whatever the policy.
+"""
+
+from functools import cache, partial
+from threading import Lock
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from framepace.kernels.display import make_schedule
+from framepace.kernels.jit import OPTIONS, compile_cached, rule
+from framepace.kernels.lanes import LANES, Record, copy_lane, lane, layout, scratch, values
+from framepace.kernels.policy import FRAME_FIELDS, PolicyFunction, outline
+from framepace.kernels.state import DEVICE, FRAME, PERIOD_SHIFT, SETUP
+from framepace.kernels.whole import as_double, pick, truncate
+
+_lock = Lock()
+_new_frame = scratch(layout(double=FRAME_FIELDS))
+
+
+def _call_pass(
+    typing_context: Any, address: Any, setup: Any, devices: Any, frames: Any, rows: Any, count: Any
+) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        records = [*args[1:3], *(builder.extract_value(args[3], index) for index in range(len(frames)))]
+        pointers = [builder.inttoptr(builder.extract_value(args[4], index), args[1].type) for index in (0, 1)]
+        arguments = [*records, *pointers, args[5]]
+        function_type = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(builder.inttoptr(args[0], function_type.as_pointer()), arguments)
+
+    return types.none(address, setup, devices, frames, rows, types.float64), emit
+
+
+# (address, setup, devices, (seen, last, now), (address of parameters, address of state), count)
+call_pass = intrinsic(_call_pass)
+
+# Each policy's copy of `_request_offsets` has its own values for these.
+_policy: Any = None
+_new_state: Any = None
+_SETS_PERIOD = False
+
+
+def _request_offsets(
+    shared: Record,
+    devices: Record,
+    seen_frames: Record,
+    last_frames: Record,
+    new_frames: Record,
+    parameters: Record,
+    states: Record,
+    count: float,
+) -> None:
+    setup = lane(shared, 0)
+    interval_us, max_period = as_double(setup.interval_us), as_double(setup.max_period)
+    for i in range(LANES):
+        device, seen = lane(devices, i), lane(seen_frames, i)
+        frame, state = _new_frame(), _new_state()
+        frame.duration_us = as_double(seen.done - seen.origin)
+        frame.budget_us = as_double(seen.deadline - seen.origin)
+        frame.late = seen.flip > seen.deadline
+        frame.missed = seen.missed != 0
+        frame.count, frame.interval_us, frame.lead_us = count, interval_us, device.lead_us
+        frame.period = (
+            as_double(lane(last_frames, i).requested >> PERIOD_SHIFT) if _SETS_PERIOD else max_period
+        )
+        frame.expired_us = as_double(device.expired_us)
+        frame.window_mean_us = frame.window_max_us = device.window_us
+        frame.window_quantile_us = frame.window_despiked_max_us = device.window_us
+
+        copy_lane(state, lane(states, i))
+        lead_us = float(_policy(frame, state, *values(lane(parameters, i))))
+        copy_lane(lane(states, i), state)
+
+        period = _clamp(np.floor(frame.period), 1.0, max_period) if _SETS_PERIOD else max_period
+        request_us = _clamp(np.floor(period * interval_us - lead_us), 0.0, interval_us - 1.0)
+        device.policy_fault |= lead_us != lead_us
+        device.lead_us, device.request_us = lead_us, truncate(request_us)
+        lane(new_frames, i).requested = make_schedule(setup, request_us, truncate(period))
+
+
+@rule
+def _clamp(value: float, low: float, high: float) -> float:
+    raised = pick(value > low, value, low)
+    return pick(raised < high, raised, high)
+
+
+def _with_globals(function: Any, replacements: dict[str, Any]) -> FunctionType:
+    namespace = {**function.__globals__, **replacements}
+    return FunctionType(
+        function.__code__, namespace, function.__name__, function.__defaults__, function.__closure__
+    )
+
+
+def _inlined(function: Any, callers: tuple[Any, ...] = ()) -> Any:
+    """Compiles a function along with the plain Python functions that it calls."""
+    named = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    chain = (*callers, function)
+    helpers = {
+        name: _inlined(value, chain)
+        for name, value in named.items()
+        if isinstance(value, FunctionType) and value not in chain
+    }
+    return rule(_with_globals(function, helpers))
+
+
+@cache
+def _compile(function: PolicyFunction) -> Any:
+    shape = outline(function)
+    state = layout(double=shape.state)
+    specialised = _with_globals(
+        _request_offsets,
+        {"_policy": _inlined(function), "_new_state": scratch(state), "_SETS_PERIOD": shape.sets_period},
+    )
+    records = (SETUP, DEVICE, FRAME, FRAME, FRAME, layout(double=shape.defaults), state)
+    compiler = partial(numba.cfunc, types.void(*map(numba.from_dtype, records), types.float64))
+    if function.__module__.startswith("framepace.kernels."):
+        return compile_cached(compiler, specialised, function.__name__)
+    return compiler(**OPTIONS)(specialised)
+
+
+def compile_policy(function: PolicyFunction) -> Any:
+    """The policy's pass, as a Numba C callback that lives as long as the process."""
+    with _lock:
+        return _compile(function)

@@ -1,0 +1,97 @@
+"""Statistics of the last `window` durations, which the kernel keeps up for policies."""
+
+import math
+
+from framepace.kernels.display import divide_down
+from framepace.kernels.jit import routine, rule
+from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
+from framepace.kernels.policy import STATISTICS
+from framepace.kernels.whole import as_double, as_index, pick
+
+EXPIRED = STATISTICS.index("expired_us")
+MEAN = STATISTICS.index("window_mean_us")
+MAXIMUM = STATISTICS.index("window_max_us")
+QUANTILE = STATISTICS.index("window_quantile_us")
+DESPIKED_MAXIMUM = STATISTICS.index("window_despiked_max_us")
+_UNFILLED = 2**31 - 1
+
+
+@routine
+def clear_window(setup: Lane, rows: Records) -> None:
+    for row in range(len(rows)):
+        for i in range(LANES):
+            lane(rows[row], i).sample_us = 0
+            lane(rows[row], i).ordered_us = pick(setup.statistic == QUANTILE, _UNFILLED, 0)
+
+
+@rule
+def despike(devices: Record, newest: Record, first: bool) -> None:
+    """Replaces the newest sample with the median of it and the two durations before it."""
+    for i in range(LANES):
+        device, duration = lane(devices, i), lane(newest, i).sample_us
+        one_back = pick(first, duration, device.one_back_us)
+        two_back = pick(first, duration, device.two_back_us)
+        lane(newest, i).sample_us = max(min(one_back, two_back), min(max(one_back, two_back), duration))
+        device.one_back_us, device.two_back_us = duration, one_back
+
+
+@rule
+def slide_maximum(devices: Record, rows: Records, position: int, length: int) -> None:
+    """The larger of this lap's running maximum and the maximum of what is left of the last lap."""
+    newest, rest = rows[position], rows[position + 1]
+    for i in range(LANES):
+        device = lane(devices, i)
+        device.window_carry = max(pick(position == 0, 0, device.window_carry), lane(newest, i).sample_us)
+        device.window_us = as_double(max(device.window_carry, lane(rest, i).ordered_us))
+    if position == length - 1:
+        for row in range(length - 1, 0, -1):
+            here, after = rows[row], rows[row + 1]
+            for i in range(LANES):
+                lane(here, i).ordered_us = max(lane(here, i).sample_us, lane(after, i).ordered_us)
+
+
+@rule
+def slide_quantile(setup: Lane, devices: Record, rows: Records, position: int, count: int) -> None:
+    """Keeps the window sorted: one sweep closes the expired sample's gap and carries the new one in."""
+    length = as_index(setup.window)
+    for i in range(LANES):
+        device = lane(devices, i)
+        device.window_carry = lane(rows[position], i).sample_us
+        device.expired_us = pick(count > length, device.expired_us, _UNFILLED)
+    for row in range(min(count, length)):
+        here, after = rows[row], rows[row + 1]
+        for i in range(LANES):
+            device, held = lane(devices, i), lane(here, i).ordered_us
+            kept = pick(held < device.expired_us, held, lane(after, i).ordered_us)
+            lane(here, i).ordered_us = min(kept, device.window_carry)
+            device.window_carry = max(kept, device.window_carry)
+    # The allowance keeps 0.07 * 100 from rounding up to rank 8.
+    ranked = rows[max(math.ceil(setup.quantile * min(count, length) - 1e-9), 1) - 1]
+    for i in range(LANES):
+        lane(devices, i).window_us = as_double(lane(ranked, i).ordered_us)
+
+
+@routine
+def slide_window(setup: Lane, devices: Record, rows: Records, seen: Record, count: int) -> None:
+    """Takes in the duration of `seen`, the policy's `count`th frame. `rows` has one row to spare."""
+    statistic = setup.statistic
+    length = as_index(setup.window)
+    if statistic == DESPIKED_MAXIMUM:
+        length = max(length - 2, 1)
+    position = (count - 1) % length
+    newest = rows[position]
+    for i in range(LANES):
+        lane(devices, i).expired_us = lane(newest, i).sample_us
+        lane(newest, i).sample_us = lane(seen, i).done - lane(seen, i).origin
+    if statistic == MEAN:
+        held = float(min(count, length))
+        for i in range(LANES):
+            device = lane(devices, i)
+            device.window_sum_us += as_double(lane(newest, i).sample_us - device.expired_us)
+            device.window_us = divide_down(device.window_sum_us, held)
+    elif statistic == QUANTILE:
+        slide_quantile(setup, devices, rows, position, count)
+    elif statistic != EXPIRED:
+        if statistic == DESPIKED_MAXIMUM:
+            despike(devices, newest, count == 1)
+        slide_maximum(devices, rows, position, length)

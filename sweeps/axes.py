@@ -1,0 +1,121 @@
+"""A study parameter is one value, a list or an inclusive range. Lists and ranges become dimensions."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, TypeAdapter
+
+MAX_AXIS_VALUES = 1_000_000
+
+
+class Table(BaseModel):
+    """A table of a study file."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        strict=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        arbitrary_types_allowed=True,
+    )
+
+
+class Range(Table):
+    """From `start` to `stop` inclusive, by `step` or in `num` values."""
+
+    start: float
+    stop: float
+    step: Annotated[float, Field(gt=0)] | None = None
+    num: int | None = None
+
+    def values(self) -> list[float]:
+        if self.step is not None and self.num is None:
+            count, step = (self.stop - self.start) / self.step + 1 + 1e-9, self.step
+        elif self.num is not None and self.step is None:
+            count, step = self.num, (self.stop - self.start) / max(self.num - 1, 1)
+        else:
+            raise ValueError("a range needs start, stop and either step or num")
+        if count < 1 or self.stop < self.start:
+            raise ValueError("the range is empty: stop must not be below start, and num must be at least 1")
+        if count >= MAX_AXIS_VALUES + 1:
+            raise ValueError(f"the range has more than {MAX_AXIS_VALUES:,} values; take a larger step")
+        # Rounding lets users select 0.14 and not 0.13999999999999999.
+        digits = 12 - math.ceil(math.log10(max(abs(self.start), abs(self.stop), 1e-12)))
+        return list(dict.fromkeys(np.round(self.start + step * np.arange(int(count)), digits).tolist()))
+
+
+Value = TypeVar("Value")
+OneOrMany: TypeAlias = Value | list[Value] | Range
+
+
+def sweepable(kind: Any, convert: Callable[[Any], Any] = lambda value: value) -> Any:
+    """A validator that leaves one checked value or a list of them. `convert` sees each value first."""
+
+    @cache
+    def adapter() -> TypeAdapter[list[Any]]:
+        return TypeAdapter(list[kind], config=Table.model_config)
+
+    def validate(given: Any) -> Any:
+        if given is None:
+            return None
+        if isinstance(given, np.ndarray | np.generic):
+            given = given.tolist()
+        is_range = isinstance(given, dict | Range)
+        if not is_range and not isinstance(given, list | tuple | range):
+            return adapter().validate_python([convert(given)])[0]
+        listed = Range.model_validate(given).values() if is_range else given
+        if not 0 < len(listed) <= MAX_AXIS_VALUES:
+            raise ValueError(f"the list is empty or too long; give 1 to {MAX_AXIS_VALUES:,} values")
+        values = adapter().validate_python([convert(_plain(value)) for value in listed])
+        distinct = list(dict.fromkeys(values))
+        if len(distinct) < len(values) and not is_range:
+            raise ValueError("the list holds a value twice; remove one")
+        return distinct
+
+    return PlainValidator(validate)
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def number(low: float, high: float, *, below: bool = False, above: bool = False) -> Any:
+    """A sweepable number in a range, whose ends `below` and `above` leave out."""
+    limits: dict[str, Any] = {"gt" if above else "ge": low, "lt" if below else "le": high}
+    return sweepable(Annotated[float, Field(**limits)])
+
+
+def whole_number(low: int, high: int) -> Any:
+    def convert(value: Any) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+    return sweepable(Annotated[int, Field(ge=low, le=high)], convert)
+
+
+def microseconds(high: int) -> Any:
+    """A sweepable time, rounded to a microsecond as the model's times are."""
+
+    def convert(value: Any) -> Any:
+        return round(value) if isinstance(value, float) and 0 <= value < math.inf else value
+
+    return sweepable(Annotated[int, Field(ge=0, le=high)], convert)
+
+
+def parse_rate(given: Any) -> Any:
+    """Reads "0.1%" as 0.001, and leaves numbers alone."""
+    if not isinstance(given, str):
+        return given
+    text = given.strip().replace(",", ".")
+    try:
+        return float(f"{float(text.removesuffix('%')) / 100:.12g}") if text.endswith("%") else float(text)
+    except ValueError:
+        raise ValueError(f"'{given}' is not a rate; write it as 0.001 or 0.1%") from None
+
+
+def values_of(parameter: Any) -> list[Any]:
+    """Every value that a validated parameter takes."""
+    return parameter if isinstance(parameter, list) else [parameter]

@@ -1,0 +1,84 @@
+"""Runs tasks on Dask's threads and hands over each chunk as it is finished."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framepace.kernels.tally import Tally
+from framepace.sweeps.grid import Grid
+from framepace.sweeps.measure import Figures, measure, summarise, tally, unmeasured
+from framepace.sweeps.planning import Task, chunk_shape, task_device_frames, tasks_of
+
+Outcome = Figures | Tally
+OnOutcome = Callable[[Task, Outcome], None]
+Executor = Callable[[Iterable[Task], OnOutcome], None]
+
+_TASKS_IN_A_GRAPH = 1024
+
+
+def perform(task: Task, stop: NDArray[np.bool_]) -> Outcome:
+    return measure(task.grid, stop) if task.siblings == 1 else tally(task.grid, task.devices, stop)
+
+
+def run_on_threads(tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
+    """Calls `on_outcome` in this thread. Dask's `num_workers` setting chooses the number of threads."""
+    import dask.threaded
+
+    stop = np.zeros(1, bool)
+
+    def boxed(task: Task) -> list[tuple[Task, Outcome]]:
+        return [(task, perform(task, stop))]
+
+    def unbox(key: Any, box: list[tuple[Task, Outcome]], *_: Any) -> None:
+        on_outcome(*box.pop())  # Dask keeps the box until the graph ends
+
+    waiting = iter(tasks)
+    try:
+        while wave := list(islice(waiting, _TASKS_IN_A_GRAPH)):
+            # Dask starts with the highest key.
+            graph = {
+                f"task-{len(wave) - index:06}": (partial(boxed, task),) for index, task in enumerate(wave)
+            }
+            dask.threaded.get(graph, list(graph), callbacks=[(None, None, None, unbox, None)])
+    finally:
+        stop[0] = True
+
+
+class ChunkGatherer:
+    """Adds up the tasks of each chunk, and passes on its figures when the last one is in."""
+
+    def __init__(self, on_chunk: Callable[[Task, Figures], None]) -> None:
+        self._on_chunk = on_chunk
+        self._unfinished: dict[Any, tuple[Tally, int]] = {}
+
+    def __call__(self, task: Task, outcome: Outcome) -> None:
+        if isinstance(outcome, Tally):
+            key, count = (task.grid.name, *(span.start for span in task.region)), 1
+            if key in self._unfinished:
+                earlier, count = self._unfinished.pop(key)
+                outcome, count = earlier + outcome, count + 1
+            if count < task.siblings:
+                self._unfinished[key] = (outcome, count)
+                return
+            outcome = summarise(task.grid, outcome)
+        self._on_chunk(task, outcome)
+
+
+def evaluate(
+    grids: Mapping[str, Grid], executor: Executor = run_on_threads, device_frames: int | None = None
+) -> dict[str, Figures]:
+    """Every cell of every grid, in memory. Grids are keyed by their names; `device_frames` sizes a task."""
+    size = device_frames or task_device_frames(grids.values())
+    results = {name: unmeasured(grid.shape) for name, grid in grids.items()}
+
+    def keep(task: Task, figures: Figures) -> None:
+        for name, values in figures.items():
+            results[task.grid.name][name][task.region] = values
+
+    tasks = (tasks_of(grid, grid.regions(chunk_shape(grid, size)), size) for grid in grids.values())
+    executor(chain.from_iterable(tasks), ChunkGatherer(keep))
+    return results

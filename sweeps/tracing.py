@@ -1,0 +1,70 @@
+"""One setting on one device, frame by frame."""
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framepace.kernels import launch
+from framepace.kernels.job import PolicyFaultError
+from framepace.sweeps.errors import InputError
+from framepace.sweeps.grid import Grid, grids_of
+from framepace.sweeps.jobs import jobs_of
+from framepace.sweeps.policies.custom import compile_function, nan_lead_error
+from framepace.sweeps.study import Study, load_study
+from framepace.sweeps.variables import trace_dataset
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MAX_TRACE_FRAMES = 20_000_000
+
+
+def one_setting(study: Study | str | PathLike[str], policy: str | None, choices: dict[str, object]) -> Grid:
+    """The single cell that a policy's name and a value for each swept key pick out."""
+    loaded = load_study(study)
+    if policy is None and len(loaded.policy) > 1:
+        raise InputError(f"a trace is of one policy; choose with --policy from: {', '.join(loaded.policy)}")
+    name = policy or next(iter(loaded.policy))
+    grid = grids_of(loaded.narrowed(name, choices))[name]
+    if swept := [key for key, values in grid.axes.items() if len(values) > 1]:
+        example = " ".join(f"--set {key}={grid.axes[key][0]}" for key in swept)
+        raise InputError(
+            f"a trace is of one setting, but {' and '.join(swept)} take several values; add {example}"
+        )
+    return grid.with_values(**{key: values[0] for key, values in grid.axes.items()})
+
+
+def trace_columns(grid: Grid, device: int = 0) -> dict[str, NDArray[np.int64]]:
+    """The trace variables and `loads_us` of a one-cell grid, for every frame from the start of warm-up."""
+    if (frames := grid.run.warmup + grid.run.frames) > MAX_TRACE_FRAMES:
+        raise InputError(f"run.frames: a trace holds at most {MAX_TRACE_FRAMES:,} frames, not {frames:,}")
+    if not 0 <= device < 2**31:
+        raise InputError(f"device {device}: devices are numbered from 0")
+    [job] = jobs_of(grid)
+    if job.machine.policy:
+        compile_function(job.machine.policy)
+    try:
+        return launch.trace(job, device)
+    except PolicyFaultError:
+        raise nan_lead_error(grid.name, {}) from None
+
+
+def trace_grid(grid: Grid, device: int = 0) -> "xr.Dataset":
+    columns = trace_columns(grid, device)
+    [job] = jobs_of(grid)
+    attrs = {
+        "policy": grid.name,
+        "interval_us": job.machine.interval_us,
+        "refresh_us": job.machine.refresh_us,
+        "hung": int(len(columns["slot"]) < job.warmup + job.frames),
+    }
+    return trace_dataset(columns, attrs).isel(frame=slice(job.warmup, None))
+
+
+def trace(
+    study: Study | str | PathLike[str], policy: str | None = None, device: int = 0, **choices: object
+) -> "xr.Dataset":
+    """The measured frames of one setting on one device. Keyword arguments set or pick parameters."""
+    return trace_grid(one_setting(study, policy, choices), device)
