@@ -1,9 +1,11 @@
 """The built-in policies by kind. `fixed` has no function, and `tracking` has one for each estimator."""
 
 from framepace.kernels import rivals
+from framepace.kernels.auto import auto
 from framepace.kernels.policy import PolicyFunction
 
 KINDS: dict[str, PolicyFunction] = {
+    "auto": auto,
     "gdk_sample": rivals.gdk_sample,
     "gamescope": rivals.gamescope,
     "kwin": rivals.kwin,
