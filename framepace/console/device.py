@@ -1,0 +1,229 @@
+"""The virtual console's public calls."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from framepace.console.arguments import UNKNOWN_TOKEN, schedule_problem, wait_problem
+from framepace.console.commands import EndFrame
+from framepace.console.constants import (
+    INFINITE,
+    FrameEvent,
+    ScheduleFlag,
+    SignaledIndex,
+    Status,
+    WaitFlag,
+)
+from framepace.console.frames import FrameStatistics, Token
+from framepace.console.machine import Machine
+from framepace.console.queues import MAX_WORK_US, Queue
+from framepace.console.schedule import Entry, Timing
+from framepace.console.settings import Display, GpuCosts, rounded, within
+from framepace.console.threads import Call, GameThread
+from framepace.console.waits import Event, Wait, WaitResult
+from framepace.kernels.limits import MAX_INTERVAL_US, MAX_PERIOD
+from framepace.sweeps.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+INTERVAL_TOLERANCE = 0.002
+
+
+class StatisticsResult(NamedTuple):
+    status: Status
+    statistics: FrameStatistics | None = None
+
+
+class Console:
+    """One device in virtual time. Game threads are generators, and yield the calls that block."""
+
+    def __init__(self, display: Display | None = None, costs: GpuCosts | None = None) -> None:
+        self._machine = machine = Machine(display or Display())
+        self.direct, self.compute = (Queue(machine.gpu, q, costs or GpuCosts()) for q in machine.gpu.queues)
+
+    @property
+    def now_us(self) -> int:
+        return self._machine.clock.now_us
+
+    @property
+    def interval_us(self) -> int:
+        """The frame interval last set, as a whole number of refreshes; 0 before any."""
+        return self._machine.interval_us
+
+    @property
+    def hung(self) -> bool:
+        """Whether the next frame to flip stands at a GPU wait that nothing queued can satisfy."""
+        return self._machine.gpu.hung
+
+    @property
+    def last_error(self) -> str | None:
+        """Why the latest E_INVALIDARG was returned."""
+        return self._machine.last_error
+
+    def spawn(self, thread: GameThread, name: str | None = None) -> None:
+        """Start a game thread, before a run or from another thread."""
+        self._machine.threads.spawn(thread, name)
+
+    def run(
+        self,
+        *threads: GameThread,
+        frames: int | None = None,
+        max_stall_s: float = 120,
+        max_calls: int = 200_000,
+    ) -> "xr.Dataset":
+        """Run until `frames` have flipped in all, or every thread has ended, and return the trace.
+
+        Raises DeadlockError if nothing can move, or if `max_stall_s` virtual seconds or `max_calls`
+        blocking calls go by with no flip.
+        """
+        frames = None if frames is None else rounded("frames", frames, 1, 2**31)
+        for thread in threads:
+            self.spawn(thread)
+        self._machine.run(frames, max_stall_s, max_calls)
+        return self.trace()
+
+    def trace(self) -> "xr.Dataset":
+        """The frames that have flipped so far, as `framepace.trace` gives them."""
+        return self._machine.trace()
+
+    def create_event(self, name: str = "unnamed", *, manual_reset: bool = False) -> Event:
+        return Event(self._machine.waits, name, manual_reset)
+
+    def sleep(self, duration_us: float) -> Call:
+        """Yield it to let time pass."""
+        return self._spend("sleep", rounded("duration_us", duration_us, 0, MAX_WORK_US))
+
+    def cpu_update(self, token: Token, duration_us: float) -> Call:
+        """Yield it to spend CPU time that the trace shows as the frame's update."""
+        return self._cpu_stage("update", token, duration_us)
+
+    def cpu_render(self, token: Token, duration_us: float) -> Call:
+        """Yield it to spend CPU time that the trace shows as the frame's render."""
+        return self._cpu_stage("render", token, duration_us)
+
+    def set_frame_interval_x(self, length_us: float, period: int = 1) -> Status:
+        """SetFrameIntervalX. A change travels with the next present; schedule the events again after it."""
+        machine, refresh_us = self._machine, self._machine.display.refresh_us
+        usable = within(length_us, 1, 2 * MAX_INTERVAL_US)
+        interval_us = round(length_us / refresh_us) * refresh_us if usable else 0
+        if not 0 < interval_us <= MAX_INTERVAL_US or abs(length_us / interval_us - 1) > INTERVAL_TOLERANCE:
+            problem = f"the length must be a multiple of the refresh period, {refresh_us} us, up to 1 s."
+            return self._invalid("set_frame_interval_x", problem)
+        if period not in range(1, MAX_PERIOD + 1):
+            return self._invalid("set_frame_interval_x", f"the period must be 1 to {MAX_PERIOD}.")
+        machine.schedule.set_timing(Timing(interval_us, int(period)))
+        if not machine.schedule.entries:
+            machine.signals.stop()
+        return Status.S_OK
+
+    def schedule_frame_event_x(
+        self,
+        kind: str,
+        offset_us: float = 0,
+        *,
+        ancillary: Sequence[Event] = (),
+        flags: ScheduleFlag = ScheduleFlag.NONE,
+    ) -> Status:
+        """ScheduleFrameEventX. A first schedule applies at once, a later one with the next present."""
+        problem = schedule_problem(self._machine, kind, offset_us, ancillary, flags)
+        if problem:
+            return self._invalid("schedule_frame_event_x", problem)
+        entry = None if flags else Entry(round(offset_us), tuple(ancillary))
+        if self._machine.schedule.set_entry(FrameEvent(kind), entry):
+            self._machine.signals.start(FrameEvent(kind))
+        return Status.S_OK
+
+    def wait_frame_event_x(
+        self,
+        kind: str,
+        timeout_ms: float = INFINITE,
+        *,
+        ancillary: Sequence[Event] = (),
+        flags: WaitFlag = WaitFlag.NONE,
+        token: Token | None = None,
+    ) -> Call:
+        """WaitFrameEventX. Yield it for `(status, token, signaled_index)`."""
+        machine = self._machine
+
+        def awaited() -> str:
+            names = [machine.describe_event(FrameEvent(kind)), *(f"event '{e.name}'" for e in ancillary)]
+            return (" and " if flags & WaitFlag.WAIT_ALL else " or ").join(names)
+
+        call = machine.threads.call("wait_frame_event_x", awaited)
+        if problem := wait_problem(machine, kind, timeout_ms, ancillary, flags, token):
+            call.awaited = lambda: "nothing, as its arguments are invalid"
+            call.finish(WaitResult(self._invalid(call.name, problem), token))
+            return call
+
+        def outcome(index: int) -> WaitResult:
+            status = Status.S_FALSE if index == SignaledIndex.NONE else Status.S_OK
+            if kind != FrameEvent.ORIGIN:
+                return WaitResult(status, token, index)
+            if status is Status.S_FALSE and machine.gpu.hung and machine.signals.throttled():
+                return WaitResult(Status.D3DERR_DEVICEREMOVED)
+            early = status is Status.S_FALSE and flags & WaitFlag.PROCESS_TOKEN_ON_TIMEOUT
+            issued = machine.signals.take_token() if early or index == SignaledIndex.PRIMARY else None
+            return WaitResult(status, issued, index)
+
+        events = [machine.signals.events[FrameEvent(kind)], *ancillary]
+        wait = Wait(call, events, outcome, on_frame_event=True, wait_all=bool(flags & WaitFlag.WAIT_ALL))
+        machine.waits.begin(wait, timeout_ms)
+        return call
+
+    def present_x(self, token: Token) -> Call:
+        """PresentX. Ends the frame on both queues, and blocks until its origin. Yield it for a Status."""
+        machine, chain = self._machine, self._machine.chain
+        call = machine.threads.call("present_x", lambda: machine.describe_event(FrameEvent.ORIGIN))
+        frame = chain.find(token)
+        if frame is None:
+            call.finish(self._invalid(call.name, UNKNOWN_TOKEN))
+        elif token.frame != chain.presented:
+            problem = f"frames are presented once and in order: {chain.presented} is next, not {token.frame}."
+            call.finish(self._invalid(call.name, problem))
+        else:
+            for queue in machine.gpu.queues:
+                queue.submit(EndFrame())
+            chain.present(frame, call)
+        return call
+
+    def get_frame_statistics_x(self, token: Token) -> StatisticsResult:
+        """GetFrameStatisticsX: `(S_OK, statistics)`, or `(S_FALSE, None)` until the frame has flipped."""
+        chain = self._machine.chain
+        if chain.find(token) is None:
+            return StatisticsResult(self._invalid("get_frame_statistics_x", UNKNOWN_TOKEN))
+        if token.frame >= len(chain.flipped):
+            return StatisticsResult(Status.S_FALSE)
+        return StatisticsResult(Status.S_OK, chain.flipped[token.frame])
+
+    def suspend_x(self) -> Status:
+        """SuspendX. Unschedules every event, and ends frame waits in progress with D3DERR_DEVICEREMOVED."""
+        machine = self._machine
+        machine.suspended = True
+        machine.schedule.clear()
+        machine.signals.stop()
+        machine.waits.abort_frame_waits()
+        return Status.S_OK
+
+    def resume_x(self) -> Status:
+        """ResumeX. Schedule the events again after it."""
+        self._machine.suspended = False
+        return Status.S_OK
+
+    def _spend(self, name: str, duration_us: int) -> Call:
+        call = self._machine.threads.call(name)
+        call.finish(after_us=duration_us)
+        return call
+
+    def _cpu_stage(self, stage: str, token: Token, duration_us: float) -> Call:
+        frame = self._machine.chain.find(token)
+        if frame is None:
+            cause = f" The last E_INVALIDARG was from {self.last_error}" if self.last_error else ""
+            raise InputError(f"cpu_{stage} got {token!r}: {UNKNOWN_TOKEN} Check the wait's status.{cause}")
+        duration_us = rounded("duration_us", duration_us, 0, MAX_WORK_US)
+        start_us = frame.stages[stage][0] if stage in frame.stages else self.now_us
+        frame.stages[stage] = (start_us, self.now_us + duration_us)
+        return self._spend(f"cpu_{stage}", duration_us)
+
+    def _invalid(self, call_name: str, problem: str) -> Status:
+        self._machine.last_error = f"{call_name}: {problem}"
+        return Status.E_INVALIDARG

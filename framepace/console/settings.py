@@ -1,0 +1,80 @@
+"""What a console is built from, and the checks on plain arguments."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import TypeGuard
+
+from framepace.console.constants import CACHES
+from framepace.kernels.limits import MAX_BUFFERS, MAX_INTERVAL_US, MAX_LINES, MAX_STAGE_US, MIN_REFRESH_US
+from framepace.sweeps.errors import InputError, suggest
+
+
+def within(value: object, low: float, high: float) -> TypeGuard[float]:
+    return isinstance(value, Real) and low <= float(value) <= high
+
+
+def rounded(name: str, value: float, low: int, high: int) -> int:
+    """`value` as the nearest int, or an InputError if it is out of range."""
+    if not within(value, low, high):
+        raise InputError(f"{name} is {value!r}. Give a number from {low:,} to {high:,}.")
+    return round(value)
+
+
+def known_names(kind: str, given: Iterable[str], known: Iterable[str]) -> set[str]:
+    """The distinct names in `given`, which may be one bare name."""
+    names = {given} if isinstance(given, str) else set(given)
+    choices = [str(name) for name in known]
+    for name in names.difference(choices):
+        raise InputError(f"There is no {kind} called {name!r}. {suggest(str(name), choices)}")
+    return names
+
+
+@dataclass(frozen=True, kw_only=True)
+class Display:
+    """The display and swap chain. `buffers` defaults to the largest period set so far, plus 1."""
+
+    refresh_hz: float = 60
+    lines: int = 1125
+    buffers: int | None = None
+    throttle: str = "deadline"
+    tear_percent: float = 0
+
+    def __post_init__(self) -> None:
+        rounded("refresh_hz", self.refresh_hz, 1_000_000 // MAX_INTERVAL_US, 1_000_000 // MIN_REFRESH_US)
+        rounded("tear_percent", self.tear_percent, 0, 100)
+        known_names("throttle", [self.throttle], ("deadline", "in_flight"))
+        object.__setattr__(self, "lines", rounded("lines", self.lines, 1, MAX_LINES))
+        if self.buffers is not None:
+            object.__setattr__(self, "buffers", rounded("buffers", self.buffers, 2, MAX_BUFFERS))
+
+    @property
+    def refresh_us(self) -> int:
+        return round(1e6 / self.refresh_hz)
+
+    def vblank_after(self, time_us: int) -> int:
+        return time_us - time_us % self.refresh_us + self.refresh_us
+
+    def scanline_start(self, offset_us: int) -> int:
+        """When the line that holds `offset_us` begins."""
+        line = offset_us * self.lines // self.refresh_us
+        return -(-line * self.refresh_us // self.lines)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GpuCosts:
+    """What a wait costs. No figures are published, so all are 0 until you supply your own."""
+
+    pfp_refill_us: int = 0
+    ce_refill_us: int = 0
+    flush_us: Mapping[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("pfp_refill_us", "ce_refill_us"):
+            object.__setattr__(self, name, rounded(name, getattr(self, name), 0, MAX_STAGE_US))
+        known_names("cache", self.flush_us, CACHES)
+        flush_us = {
+            cache: rounded(f"flush_us['{cache}']", self.flush_us.get(cache, 0), 0, MAX_STAGE_US)
+            for cache in CACHES
+        }
+        object.__setattr__(self, "flush_us", flush_us)
