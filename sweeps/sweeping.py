@@ -9,6 +9,7 @@ import xarray as xr
 
 from framepace.sweeps.execution import evaluate
 from framepace.sweeps.grid import Grid, grids_of
+from framepace.sweeps.store.provenance import provenance
 from framepace.sweeps.study import Study, load_study
 from framepace.sweeps.variables import SWEEP_VARIABLES, parameter_variable
 
@@ -32,7 +33,10 @@ def labelled(grid: Grid, figures: Mapping[str, Any]) -> xr.Dataset:
 
 def sweep(study: Study | str | PathLike[str]) -> xr.DataTree:
     """Simulates every cell of a study. The tree has a node for each policy."""
-    grids = grids_of(load_study(study))
-    return xr.DataTree.from_dict(
+    study = load_study(study)
+    grids = grids_of(study)
+    tree = xr.DataTree.from_dict(
         {name: labelled(grids[name], figures) for name, figures in evaluate(grids).items()}
     )
+    tree.attrs = provenance(study)
+    return tree

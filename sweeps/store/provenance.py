@@ -1,0 +1,115 @@
+"""What a result records about its making, in the attributes of its root (docs/results.md)."""
+
+import ast
+import json
+import platform
+from collections.abc import Callable, Iterator, Mapping
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from types import FunctionType
+from typing import Any, get_args
+
+from pydantic import BaseModel
+
+from framepace.sweeps.axes import values_of
+from framepace.sweeps.grid import grids_of
+from framepace.sweeps.recording import Recording
+from framepace.sweeps.store.listing import Listing
+from framepace.sweeps.study import Study
+
+FORMAT_VERSION = 1
+# Raise this with any change that alters a figure for some study. Sweeps of two versions are never mixed.
+MODEL_VERSION = 1
+
+Input = Recording | FunctionType
+
+# By digest. A tree in memory has no folder to keep these in, and its attributes have to stay plain.
+inputs_in_memory: dict[str, Any] = {}
+
+
+def inputs_of(study: Study) -> Iterator[Input]:
+    """The captures and users' functions, which a study's tables only refer to."""
+    kinds = [policy.kind for policy in study.policy.values()]
+    return (each for each in (*values_of(study.workload.capture), *kinds) if isinstance(each, Input))
+
+
+def file_digest(path: Path) -> str | None:
+    """Identifies a Python file without running it, whatever its comments. None if it cannot be read."""
+    try:
+        return (
+            sha256(ast.unparse(ast.parse(path.read_bytes())).encode()).hexdigest() if path.is_file() else None
+        )
+    except (OSError, SyntaxError, ValueError):
+        return None
+
+
+def _content(item: Input) -> dict[str, Any]:
+    if isinstance(item, Recording):
+        return {"digest": item.digest, "render_thread": item.render_thread, "period": item.period}
+    return {"digest": Listing(item).digest}
+
+
+def _reference(item: Input) -> dict[str, Any]:
+    content = _content(item)
+    if isinstance(item, Recording):
+        inputs_in_memory[item.digest] = item.loads_us
+        return {**content, "label": item.label, "path": item.path and str(item.path)}
+    inputs_in_memory[content["digest"]] = item
+    # Only a file that a study named is safe to run again: a script would start its sweep anew.
+    path = Path(item.__code__.co_filename) if item.__module__ == "<run_path>" else None
+    place = {"path": path and str(path), "file_digest": path and file_digest(path)}
+    return {**content, "function": item.__name__, **place}
+
+
+def _given_keys(table: BaseModel) -> set[str]:
+    """With those that can take one value only, such as a command's `op`, which say what a table is."""
+    fields = type(table).model_fields
+    return table.model_fields_set | {key for key in fields if len(get_args(fields[key].annotation)) == 1}
+
+
+def _telling_keys(table: BaseModel) -> set[str]:
+    """Those that bear on results. How a capture was read shows in its loads."""
+    fields = type(table).model_fields
+    changed = {key for key, value in table if key not in fields or value != fields[key].default}
+    return changed - {"stream", "columns"} | ({"op"} & set(fields))
+
+
+def _plain(value: Any, keys: Callable[[BaseModel], set[str]], refer: Callable[[Input], Any]) -> Any:
+    if isinstance(value, Input):
+        return refer(value)
+    if isinstance(value, BaseModel):
+        kept = keys(value)
+        value = {key: each for key, each in value if key in kept}
+    if isinstance(value, Mapping):
+        return {key: _plain(each, keys, refer) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each, keys, refer) for each in value]
+    return value
+
+
+def study_digest(study: Study) -> str:
+    """Equal for studies that give the same result, wherever their files are and however they are written."""
+    layout = {
+        name: [list(grid.axes), list(map(str, grid.axes.get("capture", ())))]
+        for name, grid in grids_of(study).items()
+    }
+    content = [_plain(study, _telling_keys, _content), layout]
+    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def provenance(study: Study) -> dict[str, Any]:
+    from framepace.kernels.jit import source_digest
+
+    tables = _plain(
+        study, lambda table: _given_keys(table) | ({"policy"} if table is study else set()), _reference
+    )
+    software = {name: version(name) for name in ("framepace", "numba", "numpy", "scipy")}
+    return {
+        "format_version": FORMAT_VERSION,
+        "model_version": MODEL_VERSION,
+        "seed": study.run.seed,
+        "study": json.dumps(tables),
+        "study_digest": study_digest(study),
+        "software": json.dumps({**software, "python": platform.python_version(), "kernels": source_digest()}),
+    }
