@@ -4,8 +4,9 @@ import ast
 import json
 import platform
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from hashlib import sha256
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from types import FunctionType
 from typing import Any, get_args
@@ -98,18 +99,24 @@ def study_digest(study: Study) -> str:
     return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def provenance(study: Study) -> dict[str, Any]:
+@cache
+def _software() -> str:
     from framepace.kernels.jit import source_digest
 
+    names = ("framepace", "numba", "numpy", "scipy")
+    installed = {name: each.version for name in names for each in distributions(name=name)}
+    return json.dumps({**installed, "python": platform.python_version(), "kernels": source_digest()})
+
+
+def provenance(study: Study) -> dict[str, Any]:
     tables = _plain(
         study, lambda table: _given_keys(table) | ({"policy"} if table is study else set()), _reference
     )
-    software = {name: version(name) for name in ("framepace", "numba", "numpy", "scipy")}
     return {
         "format_version": FORMAT_VERSION,
         "model_version": MODEL_VERSION,
         "seed": study.run.seed,
         "study": json.dumps(tables),
         "study_digest": study_digest(study),
-        "software": json.dumps({**software, "python": platform.python_version(), "kernels": source_digest()}),
+        "software": _software(),
     }
