@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from framepace.sweeps.captures import Capture as Capture
     from framepace.sweeps.captures import read_capture as read_capture
     from framepace.sweeps.errors import InputError as InputError
+    from framepace.sweeps.gpu.commands import Gpu as Gpu
     from framepace.sweeps.study import Study as Study
     from framepace.sweeps.study import load_study as load_study
     from framepace.sweeps.sweeping import sweep as sweep
@@ -27,6 +28,7 @@ _HOMES = {
     "sweeps.axes": ("Range",),
     "sweeps.captures": ("Capture", "read_capture"),
     "sweeps.errors": ("InputError",),
+    "sweeps.gpu.commands": ("Gpu",),
     "sweeps.study": ("Study", "load_study"),
     "sweeps.sweeping": ("sweep",),
     "sweeps.tables": ("Display", "Frame", "Policy", "Run", "Workload"),

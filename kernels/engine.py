@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from framepace.kernels.display import make_schedule
 from framepace.kernels.draws import counter_of
+from framepace.kernels.gpu_program import Program
 from framepace.kernels.jit import entry_point, routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
 from framepace.kernels.loads import make_loads
-from framepace.kernels.origin import frame_at
+from framepace.kernels.origin import frame_at, take_slot
 from framepace.kernels.policy_pass import call_pass
-from framepace.kernels.step import move_epoch, record_frame, step
-from framepace.kernels.tally import SAMPLE_CLASSES, close_batch, group_samples, sample_latencies
+from framepace.kernels.recorder import record_frame
+from framepace.kernels.step import move_epoch, step, step_flip, step_until_done
+from framepace.kernels.tally import SAMPLE_CLASSES, close_batch, group_samples, retire_hung, sample_latencies
 from framepace.kernels.whole import as_double, as_index, pick
 from framepace.kernels.windows import clear_window, slide_window
 
@@ -31,6 +33,9 @@ class Blocks(NamedTuple):
     windows: Records
     parameters: NDArray[np.float64]
     states: NDArray[np.float64]
+    marks: Records
+    wait_costs: Records
+    program: Program  # the same for all
 
 
 class Tiles(NamedTuple):
@@ -80,26 +85,27 @@ def _run_block(
     setup, devices, history = lane(shared, 0), blocks.devices[block], blocks.history[block]
     policy_rows = (blocks.parameters[block].ctypes.data, blocks.states[block].ctypes.data)
     lag, warmup, total = as_index(setup.lag), as_index(setup.warmup), as_index(setup.frames)
-    batch_frames, tracing = as_index(setup.batch_frames), len(out.trace) > 0
+    gpu, stages = (blocks.program, blocks.marks[block], blocks.wait_costs[block]), out.stages[0]
+    in_halves = len(out.trace) > 0 or len(blocks.program.plan_of_frame) > 0
+    batch_frames = as_index(setup.batch_frames)
     batch_start = warmup + max(first - warmup, 0) // batch_frames * batch_frames
     for frame in range(first, first + len(loads)):
-        now = frame_at(history, frame)
+        now, last = frame_at(history, frame), frame_at(history, frame - 1)
         if policy_address != 0 and frame >= lag:
             seen, count = frame_at(history, frame - lag), frame - lag + 1
             if setup.statistic != 0:
                 slide_window(setup, devices, blocks.windows[block], seen, count)
-            frames = (seen, frame_at(history, frame - 1), now)
-            call_pass(policy_address, shared, devices, frames, policy_rows, count)
-        step(setup, devices, history, loads[frame - first], out.stages[0], frame, tracing)
-        if tracing:
-            record_frame(
-                setup,
-                lane(devices, 0),
-                lane(now, 0),
-                lane(out.stages[0], 0),
-                loads[frame - first],
-                out.trace[frame],
-            )
+            call_pass(policy_address, shared, devices, (seen, last, now), policy_rows, count)
+        take_slot(setup, devices, history, frame)
+        if in_halves:
+            if step_until_done(setup, devices, history, loads[frame - first], stages, gpu, frame):
+                retire_hung(setup, devices, last, frame - batch_start, out.limbs, out.latency_max_us)
+            step_flip(setup, devices, history, stages, frame)
+            if len(out.trace) > 0:
+                device, at = lane(devices, 0), lane(stages, 0)
+                record_frame(setup, device, lane(now, 0), at, loads[frame - first], gpu, frame, out.trace)
+        else:
+            step(setup, devices, history, loads[frame - first], frame)
         if frame >= warmup:
             group = as_index(counter_of(frame) & setup.sample_mask)
             if group < SAMPLE_CLASSES:
@@ -112,7 +118,7 @@ def _run_block(
                 )
             batch_start = end
         if setup.epoch_mask & end == 0:
-            move_epoch(devices, history)
+            move_epoch(devices, history, blocks.marks[block])
 
 
 @entry_point

@@ -1,6 +1,8 @@
 """What the engine is asked to run: plain values and arrays. This module does not import Numba."""
 
 from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +41,8 @@ class Settings:
     patience_us: NDArray[np.int64]
     tear_us: NDArray[np.int64]
     parameters: NDArray[np.float64]  # setting, the policy's parameter
+    refill_us: NDArray[np.int64]  # setting, the GPU program's wait
+    flush_us: NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -63,11 +67,48 @@ class Workloads:
     block_frames: int  # 0 replays in order
 
 
+class GpuOperation(IntEnum):
+    WORK = 0  # result = given + a share of the load in channel `source`
+    OFFER = 1  # a wait that arrives at `given` may be met by the value held from `since` to `until`
+    RESUME = 2  # the last offer; result = when the queue goes on, with the costs of wait `source`
+    CUT = 3  # result = the earlier of `until` and `given`
+    CUT_IF_LATER = 4  # the same, but only where `given` is not before `since`
+
+
+class Mark(NamedTuple):
+    """The time when a queue got to some place in its list, `age` frames ago."""
+
+    age: int
+    number: int
+
+
+LONG_AGO_MARK, NEVER_MARK = Mark(-1, 0), Mark(-1, 1)
+
+
+class GpuStep(NamedTuple):
+    operation: GpuOperation
+    result: int  # a mark of this frame
+    given: Mark
+    since: Mark = NEVER_MARK
+    until: Mark = NEVER_MARK
+    source: int = 0
+    share: float = 1.0
+
+
+@dataclass(frozen=True)
+class GpuPlan:
+    plans: list[list[GpuStep]]
+    plan_of_frame: NDArray[np.int32]
+    marks_a_frame: int
+    end_marks: tuple[int, int]  # of the direct and compute queues
+
+
 @dataclass(frozen=True)
 class Job:
     machine: Machine
     settings: Settings
     workloads: Workloads
+    gpu: GpuPlan | None  # None for graphics, then compute
     seed: int
     frames: int
     warmup: int

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from framepace.kernels.display import reciprocal
 from framepace.kernels.engine import Blocks, Outputs, Tiles, run_tiles
-from framepace.kernels.job import Job, PolicyFaultError
+from framepace.kernels.gpu_program import CONSTANT_MARKS, Program
+from framepace.kernels.job import GpuPlan, Job, PolicyFaultError
 from framepace.kernels.lanes import LANES, Records, allocate
-from framepace.kernels.limits import MAX_STAGE_US
+from framepace.kernels.limits import MAX_STAGE_US, STAGE_KEYS
 from framepace.kernels.policy import STATISTICS, outline
 from framepace.kernels.policy_pass import compile_policy
-from framepace.kernels.state import DEVICE, FRAME, SETUP, STAGES, WINDOW_ROW
-from framepace.kernels.step import TRACE_COLUMNS
+from framepace.kernels.recorder import TRACE_COLUMNS
+from framepace.kernels.state import DEVICE, FRAME, LONG_AGO, MARK, NEVER, SETUP, STAGES, WAIT_COST, WINDOW_ROW
 from framepace.kernels.streams import make_tiles
 from framepace.kernels.tally import SAMPLE_CLASSES, Tally, sample_stride
 
@@ -25,9 +26,9 @@ def _setup(job: Job) -> Records:
     machine = job.machine
     shape = outline(machine.policy) if machine.policy else None
     # Between moves of the epoch, times must stay under 2**30 us even if every load is at its limit.
-    longest_frame_us = (
-        len(job.workloads.capture_columns) * MAX_STAGE_US + (machine.lag + 3) * machine.interval_us
-    )
+    longest_frame_us = (len(STAGE_KEYS) + (job.gpu.marks_a_frame if job.gpu else 0)) * MAX_STAGE_US + (
+        machine.lag + 3
+    ) * machine.interval_us
     values = {
         **vars(machine),
         **vars(job),
@@ -44,6 +45,24 @@ def _setup(job: Job) -> Records:
     return np.array([tuple(values[name] for name in SETUP.names or ())], SETUP)
 
 
+def _program(plan: GpuPlan | None) -> Program:
+    plan = plan or GpuPlan([], np.zeros(0, np.int32), 0, (0, 0))
+    steps = [step for steps in plan.plans for step in steps]
+    rows = [
+        (step.operation, step.result, step.source, *step.given, *step.since, *step.until) for step in steps
+    ]
+    oldest = max((mark.age for step in steps for mark in (step.given, step.since, step.until)), default=0)
+    return Program(
+        plan.plan_of_frame,
+        np.cumsum([0, *map(len, plan.plans)], dtype=np.int64),
+        np.array(rows, np.int64).reshape(-1, 9),
+        np.array([step.share for step in steps], np.float64),
+        plan.marks_a_frame,
+        2 ** oldest.bit_length() - 1,
+        *plan.end_marks,
+    )
+
+
 def _blocks(job: Job, setting: NDArray[np.int64]) -> Blocks:
     """`setting` says which setting each lane of each block holds; those past the last are padding."""
     machine, given = job.machine, job.settings
@@ -56,6 +75,12 @@ def _blocks(job: Job, setting: NDArray[np.int64]) -> Blocks:
         initial[name] = getattr(given, name)[setting]
     parameters = allocate((count, given.parameters.shape[1], LANES), np.float64)
     parameters[:] = given.parameters[setting].transpose(0, 2, 1)
+    program = _program(job.gpu)
+    marks = allocate((count, CONSTANT_MARKS + (program.ring_mask + 1) * program.marks_a_frame), MARK)
+    marks["time"][:, 0], marks["time"][:, 1], initial["met"] = LONG_AGO, NEVER, NEVER
+    wait_costs = allocate((count, given.refill_us.shape[1]), WAIT_COST)
+    for name in ("refill_us", "flush_us"):
+        wait_costs[name] = getattr(given, name)[setting].transpose(0, 2, 1)
     remembered = max(machine.max_period + 1, machine.buffers - 1)
     return Blocks(
         initial,
@@ -64,6 +89,9 @@ def _blocks(job: Job, setting: NDArray[np.int64]) -> Blocks:
         allocate((count, machine.window + 1), WINDOW_ROW),
         parameters,
         allocate((count, len(outline(machine.policy).state) if machine.policy else 0, LANES), np.float64),
+        marks,
+        wait_costs,
+        program,
     )
 
 
@@ -106,8 +134,19 @@ def simulate(job: Job, devices: range, tally: Tally, stop: NDArray[np.bool_]) ->
 
 
 def trace(job: Job, device: int) -> dict[str, NDArray[np.int64]]:
-    """TRACE_COLUMNS, and `loads_us` by channel, for every frame of a job's one cell on one device."""
+    """A job's one cell on one device: TRACE_COLUMNS, `loads_us` by channel and the GPU program's `marks_us`.
+
+    Warm-up is included. After a hang, only the loads go on.
+    """
     tiles = make_tiles(job, np.zeros((1, LANES), np.int64), np.full((1, LANES), device))
-    rows = np.zeros((job.warmup + job.frames, len(TRACE_COLUMNS) + tiles.channels.shape[1]), np.int64)
-    _run(job, _blocks(job, np.arange(LANES)[None]), tiles, Tally.empty(1), rows, np.zeros(1, bool))
-    return {**dict(zip(TRACE_COLUMNS, rows.T, strict=False)), "loads_us": rows[:, len(TRACE_COLUMNS) :]}
+    blocks = _blocks(job, np.arange(LANES)[None])
+    widths = np.cumsum([len(TRACE_COLUMNS), tiles.channels.shape[1], blocks.program.marks_a_frame])
+    rows = np.zeros((job.warmup + job.frames, widths[-1]), np.int64)
+    _run(job, blocks, tiles, Tally.empty(1), rows, np.zeros(1, bool))
+    flipped = np.count_nonzero(rows[:, TRACE_COLUMNS.index("flip_us")])
+    columns, loads_us, marks_us = np.split(rows, widths[:-1], axis=1)
+    return {
+        **dict(zip(TRACE_COLUMNS, columns[:flipped].T, strict=True)),
+        "loads_us": loads_us,
+        "marks_us": marks_us[:flipped],
+    }

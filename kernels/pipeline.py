@@ -23,13 +23,29 @@ def run_cpu(setup: Lane, device: Lane, now: Lane, at: Lane, update: int, render:
 
 
 @rule
-def run_gpu(device: Lane, at: Lane, buffer_free: int, graphics: int, compute: int) -> None:
-    at.graphics_start = max(max(at.kickoff, device.last_graphics_end), buffer_free)
-    at.graphics_end = max(at.graphics_start + graphics, at.render_end)
+def take_up(device: Lane, at: Lane, buffer_free: int) -> None:
+    """Each queue needs the kickoff, a buffer, and to have finished the last frame."""
+    ready = max(at.kickoff, buffer_free)
+    at.graphics_start = max(ready, device.last_graphics_end)
+    at.compute_start = max(ready, device.last_compute_end)
+
+
+@rule
+def end_graphics(device: Lane, at: Lane, commands_end: int) -> None:
+    at.graphics_end = device.last_graphics_end = max(commands_end, at.render_end)
+
+
+@rule
+def end_compute(device: Lane, at: Lane, commands_end: int) -> None:
+    at.compute_end = device.last_compute_end = commands_end
+
+
+@rule
+def run_gpu(device: Lane, at: Lane, graphics: int, compute: int) -> None:
+    """Without a program, compute follows graphics."""
+    end_graphics(device, at, at.graphics_start + graphics)
     at.compute_start = max(at.graphics_end, device.last_compute_end)
-    at.compute_end = at.compute_start + compute
-    device.last_graphics_end = at.graphics_end
-    device.last_compute_end = at.compute_end
+    end_compute(device, at, at.compute_start + compute)
 
 
 @rule

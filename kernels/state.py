@@ -3,6 +3,7 @@
 from framepace.kernels.lanes import layout
 
 LONG_AGO = -(2**30)
+NEVER = 2**31 - 1
 
 # A schedule is an offset, already rounded to its scanline, with the period in the bits above it.
 PERIOD_SHIFT = 20
@@ -51,6 +52,9 @@ DEVICE = layout(
         "last_graphics_end",
         "last_compute_end",
         "next_vblank",  # the first one later than the last flip
+        "time_zero",
+        "met",  # the earliest offer so far to the GPU wait in hand
+        "hung",
         "request_us",
         "latency_us",
         "policy_fault",
@@ -106,4 +110,6 @@ STAGES = layout(
 )
 
 LOAD = layout(whole=("load_us",))
+MARK = layout(whole=("time",))
+WAIT_COST = layout(whole=("refill_us", "flush_us"))
 WINDOW_ROW = layout(whole=("sample_us", "ordered_us"))

@@ -1,58 +1,92 @@
-"""One frame for a block of devices in lockstep. Sweeps and traces both go through `step`."""
+"""One frame for a block of devices in lockstep.
+
+Sweeps and traces apply the same rules. Traces and GPU programs need the times between the rules, so they
+take the frame in two halves.
+"""
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from framepace.kernels.gpu_program import CONSTANT_MARKS, mark, run_program
 from framepace.kernels.jit import routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane, scratch
-from framepace.kernels.origin import frame_at, take_slot
-from framepace.kernels.pipeline import run_cpu, run_gpu, show_frame
+from framepace.kernels.origin import frame_at
+from framepace.kernels.pipeline import end_compute, end_graphics, run_cpu, run_gpu, show_frame, take_up
 from framepace.kernels.state import LONG_AGO, STAGES
 from framepace.kernels.whole import as_double, as_index, pick, whole
 
 _new_stages = scratch(STAGES)
 
-TRACE_COLUMNS = (
-    *("origin_us", "start_us", "done_us", "deadline_us", "flip_us", "update_start_us", "update_end_us"),
-    *("render_start_us", "render_end_us", "present_us", "graphics_start_us", "graphics_end_us"),
-    *("compute_start_us", "compute_end_us", "slot", "latency_us", "request_us", "late", "missed", "torn"),
-)
+
+@rule
+def _submit(
+    setup: Lane, device: Lane, history: Records, loads: Records, at: Lane, frame: int, i: int
+) -> None:
+    """From the origin until the queues take up the frame."""
+    update, render, kickoff = lane(loads[0], i), lane(loads[1], i), lane(loads[2], i)
+    run_cpu(
+        setup, device, lane(frame_at(history, frame), i), at, update.load_us, render.load_us, kickoff.load_us
+    )
+    buffers = as_index(setup.buffers)
+    take_up(device, at, pick(frame < buffers, LONG_AGO, lane(frame_at(history, frame - buffers + 1), i).flip))
 
 
 @rule
-def _run_frame(setup: Lane, rows: Any, at: Lane, fresh_buffer: bool, i: int) -> None:
-    devices, frames, last_frames, buffer_frames, update, render, kickoff, graphics, compute = rows
-    device, now = lane(devices, i), lane(frames, i)
-    run_cpu(
-        setup, device, now, at, lane(update, i).load_us, lane(render, i).load_us, lane(kickoff, i).load_us
-    )
-    buffer_free = pick(fresh_buffer, LONG_AGO, lane(buffer_frames, i).flip)
-    run_gpu(device, at, buffer_free, lane(graphics, i).load_us, lane(compute, i).load_us)
-    show_frame(setup, device, now, lane(last_frames, i), at)
+def step(setup: Lane, devices: Record, history: Records, loads: Records, frame: int) -> None:
+    """A whole frame in one pass, with its stage times in registers."""
+    graphics, compute = loads[3], loads[4]
+    frames, last_frames = frame_at(history, frame), frame_at(history, frame - 1)
+    for i in range(LANES):
+        device, at = lane(devices, i), _new_stages()
+        _submit(setup, device, history, loads, at, frame, i)
+        run_gpu(device, at, lane(graphics, i).load_us, lane(compute, i).load_us)
+        show_frame(setup, device, lane(frames, i), lane(last_frames, i), at)
 
 
 @routine
-def step(
-    setup: Lane, devices: Record, history: Records, loads: Records, stages: Record, frame: int, keep: bool
-) -> None:
-    """Runs frame number `frame`. With `keep`, its stage times are left in `stages`."""
-    take_slot(setup, devices, history, frame)
-    buffers = as_index(setup.buffers)
-    frames = (frame_at(history, frame), frame_at(history, frame - 1), frame_at(history, frame - buffers + 1))
-    rows = (devices, *frames, loads[0], loads[1], loads[2], loads[3], loads[4])
-    if keep:
+def step_until_done(
+    setup: Lane, devices: Record, history: Records, loads: Records, stages: Record, gpu: Any, frame: int
+) -> bool:
+    """The same frame up to its flip, leaving its stage times in `stages`. Returns whether a device hung."""
+    program, marks, costs = gpu
+    for i in range(LANES):
+        _submit(setup, lane(devices, i), history, loads, lane(stages, i), frame, i)
+    if len(program.plan_of_frame) == 0:
+        graphics, compute = loads[3], loads[4]
         for i in range(LANES):
-            _run_frame(setup, rows, lane(stages, i), frame < buffers, i)
-    else:
-        for i in range(LANES):
-            _run_frame(setup, rows, _new_stages(), frame < buffers, i)
+            run_gpu(lane(devices, i), lane(stages, i), lane(graphics, i).load_us, lane(compute, i).load_us)
+        return False
+    direct, compute = mark(program, marks, frame, 0, 0), mark(program, marks, frame, 0, 1)
+    for i in range(LANES):
+        lane(direct, i).time, lane(compute, i).time = (
+            lane(stages, i).graphics_start,
+            lane(stages, i).compute_start,
+        )
+    run_program(program, devices, marks, costs, loads, frame)
+    direct = mark(program, marks, frame, 0, program.direct_end)
+    compute = mark(program, marks, frame, 0, program.compute_end)
+    hung = whole(0)
+    for i in range(LANES):
+        device, at = lane(devices, i), lane(stages, i)
+        end_graphics(device, at, lane(direct, i).time)
+        end_compute(device, at, lane(compute, i).time)
+        hung |= (device.hung != 0) & (device.cell >= 0)
+    return bool(hung != 0)
 
 
 @routine
-def move_epoch(devices: Record, history: Records) -> None:
+def step_flip(setup: Lane, devices: Record, history: Records, stages: Record, frame: int) -> None:
+    frames, last_frames = frame_at(history, frame), frame_at(history, frame - 1)
+    for i in range(LANES):
+        show_frame(setup, lane(devices, i), lane(frames, i), lane(last_frames, i), lane(stages, i))
+
+
+@routine
+def move_epoch(devices: Record, history: Records, marks: Records) -> None:
     """Counts every time from the current slot, so that 32 bits hold a run of any length."""
+    for index in range(CONSTANT_MARKS, len(marks)):
+        for i in range(LANES):
+            reached = lane(marks[index], i)
+            reached.time = max(reached.time - lane(devices, i).slot_start, LONG_AGO)
     for index in range(len(history)):
         for i in range(LANES):
             past, shift = lane(history[index], i), lane(devices, i).slot_start
@@ -66,30 +100,10 @@ def move_epoch(devices: Record, history: Records) -> None:
         shift = device.slot_start
         device.epoch_us += as_double(shift)
         device.slot_start = 0
+        device.time_zero = max(device.time_zero - shift, LONG_AGO)
         device.free -= shift
         device.last_render_start -= shift
         device.last_present -= shift
         device.last_graphics_end -= shift
         device.last_compute_end -= shift
         device.next_vblank -= shift
-
-
-@routine
-def record_frame(
-    setup: Lane, device: Lane, now: Lane, at: Lane, loads: Records, row: NDArray[np.int64]
-) -> None:
-    """Writes lane 0's TRACE_COLUMNS, then its loads."""
-    epoch_us = np.int64(device.epoch_us)
-    times = (
-        *(now.origin, at.start, now.done, now.deadline, now.flip, at.start, at.update_end),
-        *(at.render_start, at.render_end, at.present, at.graphics_start, at.graphics_end),
-        *(at.compute_start, at.compute_end),
-    )
-    for column in range(len(times)):
-        row[column] = epoch_us + as_index(times[column])
-    row[len(times)] = (epoch_us + as_index(device.slot_start)) // as_index(setup.interval_us)
-    figures = (device.latency_us, device.request_us, whole(now.flip > now.deadline), now.missed, at.torn)
-    for column in range(len(figures)):
-        row[len(times) + 1 + column] = as_index(figures[column])
-    for channel in range(len(loads)):
-        row[len(TRACE_COLUMNS) + channel] = as_index(lane(loads[channel], 0).load_us)

@@ -156,3 +156,21 @@ def _find_percentile(histogram: NDArray[np.int32], percent: int, found: NDArray[
             if above < 0:
                 found[cell] = histogram[cell, index, 1]
                 break
+
+
+@routine
+def retire_hung(
+    setup: Lane,
+    devices: Record,
+    last_frames: Record,
+    frames: int,
+    limbs: NDArray[np.int64],
+    maxima: NDArray[np.int32],
+) -> None:
+    """Counts the `frames` frames that each newly hung device has flipped in this batch, and then no more."""
+    for i in range(LANES):
+        device = lane(devices, i)
+        if device.hung != 0 and device.cell >= 0:
+            close_batch(setup, device, lane(last_frames, i), frames, limbs, maxima)
+            limbs[as_index(device.cell), HUNG, 0] += 1
+            device.cell = -1

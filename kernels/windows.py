@@ -6,6 +6,7 @@ from framepace.kernels.display import divide_down
 from framepace.kernels.jit import routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
 from framepace.kernels.policy import STATISTICS
+from framepace.kernels.state import NEVER
 from framepace.kernels.whole import as_double, as_index, pick
 
 EXPIRED = STATISTICS.index("expired_us")
@@ -13,7 +14,6 @@ MEAN = STATISTICS.index("window_mean_us")
 MAXIMUM = STATISTICS.index("window_max_us")
 QUANTILE = STATISTICS.index("window_quantile_us")
 DESPIKED_MAXIMUM = STATISTICS.index("window_despiked_max_us")
-_UNFILLED = 2**31 - 1
 
 
 @routine
@@ -21,7 +21,7 @@ def clear_window(setup: Lane, rows: Records) -> None:
     for row in range(len(rows)):
         for i in range(LANES):
             lane(rows[row], i).sample_us = 0
-            lane(rows[row], i).ordered_us = pick(setup.statistic == QUANTILE, _UNFILLED, 0)
+            lane(rows[row], i).ordered_us = pick(setup.statistic == QUANTILE, NEVER, 0)
 
 
 @rule
@@ -57,7 +57,7 @@ def slide_quantile(setup: Lane, devices: Record, rows: Records, position: int, c
     for i in range(LANES):
         device = lane(devices, i)
         device.window_carry = lane(rows[position], i).sample_us
-        device.expired_us = pick(count > length, device.expired_us, _UNFILLED)
+        device.expired_us = pick(count > length, device.expired_us, NEVER)
     for row in range(min(count, length)):
         here, after = rows[row], rows[row + 1]
         for i in range(LANES):

@@ -5,7 +5,8 @@ belong either to the workload or to the setting, and become arrays.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import product
 from typing import Any, Literal
 
@@ -14,13 +15,13 @@ from numpy.typing import NDArray
 
 from framepace.kernels.job import Job, Machine, Settings, Workloads
 from framepace.kernels.policy import outline
+from framepace.sweeps.gpu.commands import AnyWait, Work
+from framepace.sweeps.gpu.planning import plan_program
 from framepace.sweeps.grid import Grid
-from framepace.sweeps.policies import function_of
-from framepace.sweeps.tables import LINES, STAGES, Display, Run, Workload
-from framepace.sweeps.timing import timing_of
+from framepace.sweeps.machine import Values, first_given, machine_of
+from framepace.sweeps.tables import STAGES, Display, Run, Workload
 
 Role = Literal["shared", "workload", "setting"]
-Values = dict[str, Any]
 
 _SHARED_KEYS = {
     *Display.model_fields,
@@ -36,37 +37,19 @@ def role_of(key: str) -> Role:
     return "shared" if key in _SHARED_KEYS else "workload" if key in Workload.model_fields else "setting"
 
 
-def _first(*choices: Any) -> Any:
-    return next(choice for choice in choices if choice is not None)
-
-
-def machine_of(values: Values) -> Machine:
-    timing = timing_of(values["fps"], values["refresh_hz"])
-    policy = function_of(values["kind"], values.get("estimator"))
-    shape = outline(policy) if policy else None
-    values = {**(shape.defaults if shape else {}), **values}
-    period = _first(values["period"], getattr(values["capture"], "period", None), 1)
-    max_period = max(period, int(values["max_period"])) if shape and shape.sets_period else period
-    return Machine(
-        refresh_us=timing.refresh_us,
-        interval_us=timing.interval_us,
-        lines=values["lines"] or LINES[values["resolution"] or "1080p"],
-        period=period,
-        max_period=max_period,
-        buffers=values["buffers"] or max_period + 1,
-        in_flight=values["throttle"] == "in_flight",
-        early_starts=values["early_start_ms"] is not None,
-        policy=policy,
-        window=int(values["window"]) if shape and shape.statistic else 0,
-        quantile=values["quantile"] if shape and shape.statistic == "window_quantile_us" else 0.0,
-    )
-
-
 def _columns(count: int, entries: list[Any], dtype: Any = np.float64) -> NDArray[Any]:
     table = np.empty((count, len(entries)), dtype)
     for index, entry in enumerate(entries):
         table[:, index] = entry
     return table
+
+
+def _refill_us(wait: AnyWait, values: Values) -> Any:
+    return reduce(np.maximum, (values[f"{engine}_refill_us"] for engine in wait.stalls), 0)
+
+
+def _flush_us(wait: AnyWait, values: Values) -> Any:
+    return sum(values[f"{cache}_flush_us"] for cache in set(getattr(wait, "flush", ())))
 
 
 def _settings(values: Values, cells: NDArray[np.int64], machine: Machine) -> Settings:
@@ -76,15 +59,19 @@ def _settings(values: Values, cells: NDArray[np.int64], machine: Machine) -> Set
     fraction, early_ms = values.get("offset_fraction"), values["early_start_ms"]
     offset_us = values.get("offset_us", 0) if fraction is None else np.rint(fraction * machine.interval_us)
     defaults = outline(machine.policy).defaults if machine.policy else {}
+    waits = values["gpu_program"].waits if "gpu_program" in values else []
     return Settings(
         cells=cells,
         offset_us=each(np.minimum(offset_us, machine.interval_us - 1)),
         render_thread=each(
-            _first(values["render_thread"], getattr(values["capture"], "render_thread", None), True), bool
+            first_given(values["render_thread"], getattr(values["capture"], "render_thread", None), True),
+            bool,
         ),
         patience_us=each(_NO_EARLY_START_US if early_ms is None else np.rint(early_ms * 1000)),
         tear_us=each(np.floor(values["tear_percent"] * machine.refresh_us / 100 + 1e-9)),
         parameters=_columns(len(cells), [values.get(key, default) for key, default in defaults.items()]),
+        refill_us=_columns(len(cells), [_refill_us(wait, values) for wait in waits], np.int64),
+        flush_us=_columns(len(cells), [_flush_us(wait, values) for wait in waits], np.int64),
     )
 
 
@@ -107,32 +94,45 @@ def _workloads(values: Values, cells: NDArray[np.int64]) -> Workloads:
     def each(value: Any, dtype: Any = np.float64) -> NDArray[Any]:
         return np.full(len(cells), value, dtype)
 
-    def by_stage(pick: Any) -> NDArray[np.float64]:
-        return _columns(len(cells), [pick(stage) for stage in STAGES])
+    timed_work = values["gpu_program"].timed_work if "gpu_program" in values else []
+
+    def by_channel(of_stage: Callable[[str], Any], of_work: Callable[[Work], Any]) -> NDArray[np.float64]:
+        return _columns(len(cells), [*map(of_stage, STAGES), *map(of_work, timed_work)])
 
     capture, every = values["capture"], values["step_every_frames"]
-    base_us = by_stage(lambda stage: _first(values[f"{stage}_ms"], 0) * 1000)
-    replayed = np.array([capture is not None and values[f"{stage}_ms"] is None for stage in STAGES])
-    jitter = by_stage(lambda stage: _first(values[f"{stage}_jitter"], values["jitter"]))
+    base_us = 1000 * by_channel(lambda stage: first_given(values[f"{stage}_ms"], 0), lambda work: work.ms)
+    replayed = np.array(
+        [capture is not None and values[f"{stage}_ms"] is None for stage in STAGES]
+        + [False] * len(timed_work)
+    )
+    jitter = by_channel(
+        lambda stage: first_given(values[f"{stage}_jitter"], values["jitter"]),
+        lambda work: first_given(work.jitter, values["jitter"]),
+    )
     jitter[(base_us == 0) & ~replayed] = 0
     distributions = [values[f"{stage}_distribution"] or values["distribution"] for stage in STAGES]
-    table, tables = _factor_tables(distributions, jitter)
+    table, tables = _factor_tables(distributions + [values["distribution"]] * len(timed_work), jitter)
     return Workloads(
         cells=cells,
         base_us=base_us,
-        scale=by_stage(lambda stage: values["gpu_scale" if stage.startswith("gpu") else "cpu_scale"]),
+        scale=by_channel(
+            lambda stage: values["gpu_scale" if stage.startswith("gpu") else "cpu_scale"],
+            lambda _: values["gpu_scale"],
+        ),
         jitter=jitter,
-        spike_us=by_stage(lambda stage: values["spike_ms"] * 1000 * (stage == values["spike_stage"])),
+        spike_us=by_channel(
+            lambda stage: values["spike_ms"] * 1000 * (stage == values["spike_stage"]), lambda _: 0
+        ),
         table=table,
         correlation=each(values["correlation"]),
         spike_rate=each(values["spike_rate"]),
-        step_frame=each(_first(values["step_frame"], every, -1), np.int64),
-        step_every=each(_first(every, 0), np.int64),
+        step_frame=each(first_given(values["step_frame"], every, -1), np.int64),
+        step_every=each(first_given(every, 0), np.int64),
         step_scale=each(values["step_scale"]),
         device_spread=each(values["device_spread"]),
         tables=tables,
         capture_us=capture.loads_us if capture else np.zeros((0, len(STAGES)), np.int32),
-        capture_columns=np.where(replayed, np.arange(len(STAGES)), -1),
+        capture_columns=np.where(replayed, np.arange(len(replayed)), -1),
         block_frames=0 if values["replay"] == "in_order" else values["block_frames"],
     )
 
@@ -172,10 +172,13 @@ def jobs_of(grid: Grid) -> Iterator[Job]:
         }
         first_cell = sum(index * strides[key] for key, index in chosen.items())
         machine = machine_of(values)
+        lanes, program = _settings(values, setting_cells, machine), values.get("gpu_program")
+        longest_refill_us = int(lanes.refill_us.max(initial=0))
         yield Job(
             machine,
-            _settings(values, setting_cells, machine),
+            lanes,
             _workloads(values, workload_cells + first_cell),
+            gpu=program and plan_program(program, machine, longest_refill_us, run.warmup + run.frames),
             seed=run.seed,
             frames=run.frames,
             warmup=run.warmup,

@@ -3,6 +3,7 @@
 import math
 import tomllib
 from collections.abc import Mapping
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -10,18 +11,29 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.axes import Range, Table, values_of
+from framepace.sweeps.axes import Table, values_of
 from framepace.sweeps.captures.text import TextFile
 from framepace.sweeps.errors import InputError, suggest
+from framepace.sweeps.gpu.commands import Gpu
+from framepace.sweeps.gpu.hazards import check_stalls
+from framepace.sweeps.gpu.planning import plan_program
+from framepace.sweeps.machine import machine_of
 from framepace.sweeps.policies import check_policy, resolve_kind
 from framepace.sweeps.tables import STAGES, Display, Frame, Policy, Run, Workload
 from framepace.sweeps.timing import timing_of
+from framepace.sweeps.validation_messages import explained
 
 MAX_CELLS = 200_000_000
 MAX_STUDY_BYTES = 16_000_000
 _MAX_UNIFORM_JITTER = 3**-0.5
 _MAX_NORMAL_JITTER = 1.0
-_TABLES: dict[str, type[Table]] = {"display": Display, "frame": Frame, "workload": Workload, "run": Run}
+_TABLES: dict[str, type[Table]] = {
+    "display": Display,
+    "frame": Frame,
+    "workload": Workload,
+    "gpu": Gpu,
+    "run": Run,
+}
 
 
 class Study(Table):
@@ -31,12 +43,14 @@ class Study(Table):
     frame: Frame = Field(default_factory=Frame)
     workload: Workload
     policy: dict[str, Policy] = Field(default_factory=lambda: {"fixed": Policy(kind="fixed")}, min_length=1)
+    gpu: Gpu | None = None
     run: Run = Field(default_factory=Run)
 
     def parameters(self, policy: str) -> dict[str, Any]:
         """Every parameter that bears on a policy, by key. A list is a dimension, and None a default."""
         own = {key: value for key, value in self.policy[policy] if value is not None}
-        return {**dict(self.display), **dict(self.frame), **dict(self.workload), **own}
+        gpu = self.gpu.parameters if self.gpu else {}
+        return {**dict(self.display), **dict(self.frame), **dict(self.workload), **gpu, **own}
 
     def cells(self) -> int:
         return sum(
@@ -52,10 +66,11 @@ class Study(Table):
         tables = {
             name: {key: getattr(table, key) for key in table.model_fields_set}
             for name, table in given.items()
+            if table is not None
         }
         for key, value in choices.items():
             home = next((name for name, table in _TABLES.items() if key in table.model_fields), "policy")
-            listed = values_of(tables[home].get(key))
+            listed = values_of(tables.setdefault(home, {}).get(key))
             tables[home][key] = next((each for each in listed if str(each) == str(value)), value)
         return validate_study({**tables, "policy": {policy: tables["policy"]}})
 
@@ -81,7 +96,7 @@ class Study(Table):
         self._check_workload()
         rates = [(fps, hz) for fps in values_of(self.frame.fps) for hz in values_of(self.display.refresh_hz)]
         interval_us = min(timing_of(fps, hz).interval_us for fps, hz in rates)
-        shared_keys = {key for table in (self.display, self.frame, self.workload) for key, _ in table}
+        shared_keys = {key for name, table in _TABLES.items() if name != "run" for key in table.model_fields}
         for name, policy in self.policy.items():
             check_policy(name, policy, shared_keys)
             if (offset_us := max(values_of(policy.offset_us or 0))) >= interval_us:
@@ -89,11 +104,23 @@ class Study(Table):
                     f"policy.{name}.offset_us: {offset_us} is outside the frame interval, 0 to "
                     f"{interval_us - 1} us; offset_fraction follows the interval where fps is swept."
                 )
+            if self.gpu:
+                self._check_races(self.gpu, self.parameters(name))
+        if self.gpu:
+            check_stalls(self.gpu.program)
         return self
+
+    def _check_races(self, gpu: Gpu, parameters: dict[str, Any]) -> None:
+        """Plans the program for each way in which the study lets frames overlap."""
+        first = {key: values_of(value)[0] for key, value in parameters.items()}
+        overlap_keys = [key for key in ("period", "max_period", "buffers", "capture") if key in parameters]
+        for chosen in product(*(values_of(parameters[key]) for key in overlap_keys)):
+            machine = machine_of({**first, **dict(zip(overlap_keys, chosen, strict=True))})
+            plan_program(gpu.program, machine, 0, self.run.warmup + self.run.frames)
 
     def _check_workload(self) -> None:
         given = dict(self.workload)
-        if self.workload.capture is None and all(given[key] is None for key in STAGE_KEYS):
+        if not (self.workload.capture or self.gpu) and all(given[key] is None for key in STAGE_KEYS):
             raise InputError(f"workload: give a capture, or at least one of {', '.join(STAGE_KEYS)}")
         for stage in STAGES:
             key = f"{stage}_jitter" if given[f"{stage}_jitter"] is not None else "jitter"
@@ -106,34 +133,12 @@ class Study(Table):
                     )
 
 
-def _explain(error: Any) -> str:
-    """One of pydantic's errors, as the key and what is wrong with it."""
-    place = [str(part) for part in error["loc"] if not isinstance(part, int) and "[" not in str(part)]
-    key = ".".join(place)
-    if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
-        return str(cause) if place in ([], ["policy"]) else f"{key}: {cause}"
-    if error["type"] == "extra_forbidden":
-        home = next((name for name, table in _TABLES.items() if place[-1] in table.model_fields), None)
-        known = Study if len(place) == 1 else _TABLES.get(place[0], Range) if len(place) == 2 else Range
-        return f"{key}: unknown key. " + (
-            f"It belongs in [{home}]." if home else suggest(place[-1], known.model_fields)
-        )
-    if error["type"] == "missing":
-        return f"{key}: missing; add it"
-    if error["type"] == "model_type" and place[0] == "policy":
-        return f"{key}: a policy's keys go in a table of its own, such as [policy.fixed]"
-    if cause:
-        return f"{key}: {cause}"
-    return f"{key}: {error['msg'].replace('Input should', 'should')}, not {error['input']!r:.60}"
-
-
 def validate_study(tables: Mapping[str, Any], folder: Path = Path()) -> Study:
     """Builds a study from plain tables. Paths in them are relative to `folder`."""
     try:
         return Study.model_validate(dict(tables), context={"folder": folder})
     except ValidationError as invalid:
-        errors = sorted(invalid.errors(), key=lambda error: error["type"] == "missing")
-        raise InputError("\n  ".join(dict.fromkeys(map(_explain, errors[:5])))) from None
+        raise explained(invalid, _TABLES) from None
 
 
 def load_study(study: "Study | str | PathLike[str]") -> Study:

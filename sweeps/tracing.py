@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from framepace.kernels import launch
 from framepace.kernels.job import PolicyFaultError
 from framepace.sweeps.errors import InputError
+from framepace.sweeps.gpu.commands import QUEUES, Program
+from framepace.sweeps.gpu.planning import command_marks
 from framepace.sweeps.grid import Grid, grids_of
 from framepace.sweeps.jobs import jobs_of
 from framepace.sweeps.policies.custom import compile_function, nan_lead_error
@@ -51,7 +53,27 @@ def trace_columns(grid: Grid, device: int = 0) -> dict[str, NDArray[np.int64]]:
         raise nan_lead_error(grid.name, {}) from None
 
 
-def trace_grid(grid: Grid, device: int = 0) -> "xr.Dataset":
+def _command_times(program: Program, marks_us: NDArray[np.int64]) -> "xr.Dataset":
+    import xarray as xr
+
+    marks = command_marks(program)
+    times = {
+        name: (
+            ("frame", "command"),
+            marks_us[:, [marks[queue, place + step] for queue, place, _ in program]],
+            {"units": "us"},
+        )
+        for step, name in enumerate(("command_start_us", "command_end_us"))
+    }
+    labels = zip(*((QUEUES[queue], command.op, str(command)) for queue, _, command in program), strict=True)
+    names = ("command_queue", "command_op", "command_label")
+    return xr.Dataset(
+        times, {name: ("command", list(values)) for name, values in zip(names, labels, strict=True)}
+    )
+
+
+def trace_grid(grid: Grid, device: int = 0, commands: bool = False) -> "xr.Dataset":
+    """With `commands`, a GPU program's commands get their start and end times too."""
     columns = trace_columns(grid, device)
     [job] = jobs_of(grid)
     attrs = {
@@ -60,7 +82,10 @@ def trace_grid(grid: Grid, device: int = 0) -> "xr.Dataset":
         "refresh_us": job.machine.refresh_us,
         "hung": int(len(columns["slot"]) < job.warmup + job.frames),
     }
-    return trace_dataset(columns, attrs).isel(frame=slice(job.warmup, None))
+    traced = trace_dataset(columns, attrs)
+    if commands and (program := grid.parameters.get("gpu_program")):
+        traced = traced.merge(_command_times(program, columns["marks_us"]), combine_attrs="override")
+    return traced.isel(frame=slice(job.warmup, None))
 
 
 def trace(

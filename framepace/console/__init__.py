@@ -17,6 +17,7 @@ from framepace.console.machine import DeadlockError
 from framepace.console.queues import Queue
 from framepace.console.settings import Display, GpuCosts
 from framepace.console.standard_game import run_standard_game
+from framepace.console.studies import trace
 from framepace.console.threads import GameThread
 from framepace.console.waits import Event, WaitResult
 
@@ -42,4 +43,5 @@ __all__ = [
     "WaitFlag",
     "WaitResult",
     "run_standard_game",
+    "trace",
 ]

@@ -31,8 +31,6 @@ class Cell:
         return self.history[-1][1]
 
     def store(self, time_us: int, value: int) -> None:
-        if self.history[-1][0] == time_us:  # a value that lasts no time is never seen
-            self.history.pop()
         self.history.append((time_us, value))
 
 

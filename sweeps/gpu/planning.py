@@ -1,0 +1,131 @@
+"""Translates a program into the kernels' operations, once for each kind of frame that it has."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framepace.kernels.job import LONG_AGO_MARK, NEVER_MARK, GpuOperation, GpuPlan, GpuStep, Machine, Mark
+from framepace.kernels.limits import MAX_GPU_FRAMES
+from framepace.sweeps.errors import InputError
+from framepace.sweeps.gpu.commands import AnyWait, AnyWrite, Program, Work
+from framepace.sweeps.gpu.ordering import INITIAL_VALUE, Event, Ordering, Overlap
+from framepace.sweeps.tables import STAGES
+
+_MAX_KINDS_OF_FRAME = 2_000
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def command_marks(program: Program) -> dict[tuple[int, int], int]:
+    """The mark that holds the time when a queue arrives at each place. Marks 0 and 1 are the take-ups."""
+    marks, used = {(0, 0): 0, (1, 0): 1}, 2
+    for queue, place, command in program:
+        takes_time = not isinstance(command, AnyWrite)
+        marks[queue, place + 1] = used if takes_time else marks[queue, place]
+        used += takes_time
+    return marks
+
+
+def _mix(hashes: NDArray[np.uint64], values: NDArray[np.generic]) -> NDArray[np.uint64]:
+    mixed = (hashes + values.astype(np.uint64) + np.uint64(1)) * _HASH_MULTIPLIER
+    return mixed ^ (mixed >> np.uint64(29))
+
+
+def _frame_kinds(program: Program, frames: int, behind: int, ahead: int) -> NDArray[np.uint64]:
+    """A hash of which writes satisfy which waits around each frame. Equal frames have the same plan."""
+    numbers = np.arange(-behind, frames + ahead)
+    # The first frames differ from all others: they see the initial values, and have fresh buffers.
+    own = _mix(np.zeros(len(numbers), np.uint64), np.minimum(numbers, 2 * behind) + behind)
+    for wait in program.waits:
+        for _, _, write in program:
+            if isinstance(write, AnyWrite) and write.target == wait.target:
+                for distance in range(-behind, ahead + 1):
+                    own = _mix(own, wait.accepts(write.value_in(numbers + distance), numbers))
+    kinds = np.zeros(frames, np.uint64)
+    for start in range(behind + ahead + 1):
+        kinds = _mix(kinds, own[start : start + frames])
+    return kinds
+
+
+def _steps(ordering: Ordering, frame: int) -> list[GpuStep]:
+    program = ordering.program
+    marks = command_marks(program)
+    timed = [
+        (queue, place) for queue, place, each in program if isinstance(each, Work) and each.stage is None
+    ]
+    waits = [(queue, place) for queue, place, each in program if isinstance(each, AnyWait)]
+
+    def time_of(event: Event) -> Mark:
+        return (
+            LONG_AGO_MARK
+            if event == INITIAL_VALUE
+            else Mark(frame - event.frame, marks[event.queue, event.place])
+        )
+
+    steps = []
+    for event in (event for event in ordering.order if event.frame == frame):
+        command, key = ordering.command(event), (event.queue, event.place)
+        arrival, result = time_of(event), marks[event.queue, event.place + 1]
+        if isinstance(command, Work):
+            channel = STAGES.index(command.stage) if command.stage else len(STAGES) + timed.index(key)
+            steps.append(GpuStep(GpuOperation.WORK, result, arrival, source=channel, share=command.share))
+        elif isinstance(command, AnyWait):
+            offer = GpuStep(GpuOperation.OFFER, result, arrival, source=waits.index(key))
+            for chance in ordering.chances[event]:
+                since, ends = time_of(chance.write), [time_of(each) for each in chance.undone_by]
+                until = ends.pop() if ends else NEVER_MARK
+                for operation, cut in (
+                    *((GpuOperation.CUT, end) for end in ends),
+                    *((GpuOperation.CUT_IF_LATER, time_of(each)) for each in chance.raced_by),
+                ):
+                    steps.append(GpuStep(operation, result, cut, since, until))
+                    until = Mark(0, result)
+                steps.append(offer._replace(since=since, until=until))
+            last = steps.pop() if ordering.chances[event] else offer
+            steps.append(last._replace(operation=GpuOperation.RESUME))
+    return steps
+
+
+@lru_cache(maxsize=64)
+def _plan(program: Program, overlap: Overlap, reach: int, frames: int) -> GpuPlan:
+    kinds = _frame_kinds(program, frames, reach, overlap.lag)
+    _, first_frames, kind_of_frame = np.unique(kinds, return_index=True, return_inverse=True)
+    if len(first_frames) > _MAX_KINDS_OF_FRAME:
+        raise InputError(
+            "gpu: which writes satisfy the waits changes too erratically from frame to frame to plan"
+        )
+    plans: dict[int, list[GpuStep]] = {}
+    certain_hang: list[GpuStep] | None = None
+    for frame in sorted(first_frames.tolist()):
+        if certain_hang is None:
+            ordering, last_frame = Ordering(program, overlap, reach), min(frame + overlap.lag, frames) - 1
+            for each in range(max(frame - reach, 0), last_frame + 1):
+                ordering.run_frame(each)
+            waits = [wait for wait in ordering.chances if wait.frame == frame]
+            for wait in waits:
+                ordering.refuse_later_frames(wait, last_frame)
+            plans[frame] = _steps(ordering, frame)
+            if not all(ordering.chances[wait] for wait in waits):
+                certain_hang = plans[frame]
+        else:
+            plans[frame] = certain_hang
+    marks = command_marks(program)
+    ends = (marks[0, len(program.queues[0])], marks[1, len(program.queues[1])])
+    return GpuPlan(
+        [plans[frame] for frame in first_frames],
+        kind_of_frame.astype(np.int32),
+        max(marks.values()) + 1,
+        ends,
+    )
+
+
+def plan_program(program: Program, machine: Machine, longest_refill_us: int, frames: int) -> GpuPlan:
+    """Refuses a program with a race that the model leaves open."""
+    if frames > MAX_GPU_FRAMES:
+        raise InputError(
+            f"run.frames: a GPU program runs for at most {MAX_GPU_FRAMES:,} frames; add devices instead"
+        )
+    # Frames flip a refresh apart, so a write further back than this is older than any refill.
+    reach = machine.lag + math.ceil(longest_refill_us / machine.refresh_us) + 1
+    return _plan(program, Overlap(machine.lag, machine.buffers), reach, frames)

@@ -1,0 +1,37 @@
+"""The parameters that all of a job's lanes share, with their defaults."""
+
+from typing import Any
+
+from framepace.kernels.job import Machine
+from framepace.kernels.policy import outline
+from framepace.sweeps.policies import function_of
+from framepace.sweeps.tables import LINES
+from framepace.sweeps.timing import timing_of
+
+Values = dict[str, Any]
+
+
+def first_given(*choices: Any) -> Any:
+    return next(choice for choice in choices if choice is not None)
+
+
+def machine_of(values: Values) -> Machine:
+    timing = timing_of(values["fps"], values["refresh_hz"])
+    policy = function_of(values["kind"], values.get("estimator"))
+    shape = outline(policy) if policy else None
+    values = {**(shape.defaults if shape else {}), **values}
+    period = first_given(values["period"], getattr(values["capture"], "period", None), 1)
+    max_period = max(period, int(values["max_period"])) if shape and shape.sets_period else period
+    return Machine(
+        refresh_us=timing.refresh_us,
+        interval_us=timing.interval_us,
+        lines=values["lines"] or LINES[values["resolution"] or "1080p"],
+        period=period,
+        max_period=max_period,
+        buffers=values["buffers"] or max_period + 1,
+        in_flight=values["throttle"] == "in_flight",
+        early_starts=values["early_start_ms"] is not None,
+        policy=policy,
+        window=int(values["window"]) if shape and shape.statistic else 0,
+        quantile=values["quantile"] if shape and shape.statistic == "window_quantile_us" else 0.0,
+    )
