@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.tally import Tally
 from framepace.sweeps.grid import Grid
 from framepace.sweeps.measure import Figures, measure, summarise, tally, unmeasured
+from framepace.sweeps.partials import ChunkKey, Partial, SparseTally, chunk_key
 from framepace.sweeps.planning import Task, chunk_shape, task_device_frames, tasks_of
 
-Outcome = Figures | Tally
+Outcome = Figures | SparseTally
 OnOutcome = Callable[[Task, Outcome], None]
 Executor = Callable[[Iterable[Task], OnOutcome], None]
 
@@ -21,7 +21,9 @@ _TASKS_IN_A_GRAPH = 1024
 
 
 def perform(task: Task, stop: NDArray[np.bool_]) -> Outcome:
-    return measure(task.grid, stop) if task.siblings == 1 else tally(task.grid, task.devices, stop)
+    if task.is_whole_chunk:
+        return measure(task.grid, stop)
+    return SparseTally.of(tally(task.grid, task.devices, stop))
 
 
 def run_on_threads(tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
@@ -53,18 +55,18 @@ class ChunkGatherer:
 
     def __init__(self, on_chunk: Callable[[Task, Figures], None]) -> None:
         self._on_chunk = on_chunk
-        self._unfinished: dict[Any, tuple[Tally, int]] = {}
+        self.partials: dict[ChunkKey, Partial] = {}
 
     def __call__(self, task: Task, outcome: Outcome) -> None:
-        if isinstance(outcome, Tally):
-            key, count = (task.grid.name, *(span.start for span in task.region)), 1
-            if key in self._unfinished:
-                earlier, count = self._unfinished.pop(key)
-                outcome, count = earlier + outcome, count + 1
-            if count < task.siblings:
-                self._unfinished[key] = (outcome, count)
+        if isinstance(outcome, SparseTally):
+            key = chunk_key(task.grid.name, task.region)
+            # Taken out while it changes, so that Ctrl-C cannot leave half a sum to be saved.
+            so_far = self.partials.pop(key, None) or Partial.empty(task.grid.cells)
+            so_far.add(task.devices, outcome)
+            if so_far.devices < task.grid.run.devices:
+                self.partials[key] = so_far
                 return
-            outcome = summarise(task.grid, outcome)
+            outcome = summarise(task.grid, so_far.totals)
         self._on_chunk(task, outcome)
 
 
@@ -79,6 +81,11 @@ def evaluate(
         for name, values in figures.items():
             results[task.grid.name][name][task.region] = values
 
-    tasks = (tasks_of(grid, grid.regions(chunk_shape(grid, size)), size) for grid in grids.values())
-    executor(chain.from_iterable(tasks), ChunkGatherer(keep))
+    tasks = (
+        task
+        for grid in grids.values()
+        for region in grid.regions(chunk_shape(grid, size))
+        for task in tasks_of(grid, region, size)
+    )
+    executor(tasks, ChunkGatherer(keep))
     return results

@@ -1,7 +1,7 @@
 """Cuts grids into chunks of cells, and chunks into tasks over devices. No result depends on the cuts."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from framepace.sweeps.grid import Grid, Region
@@ -10,8 +10,10 @@ from framepace.sweeps.jobs import role_of
 MAX_TALLY_CELLS = 256  # their latency histograms take 6 MB
 _MAX_CHUNK_CELLS = 16_384
 _SETTINGS_THAT_SHARE_DRAWS = 128
-_TASK_DEVICE_FRAMES = (2**22, 2**29)
-_TASKS_WANTED = 16
+_MAX_BLOCK_CELLS = 32_768
+_SHORTEST_TASK_DEVICE_FRAMES = 2**22
+# Tasks grow once there are this many, up to this many device-frames: first for a few cores, then a cluster.
+_TASK_GROWTH = ((16, 2**27), (1024, 2**29))
 _TILE_DEVICES = 64
 
 
@@ -20,14 +22,25 @@ class Task:
     grid: Grid  # the chunk's own
     region: Region  # where it lies in its policy's grid
     devices: range
-    siblings: int  # how many tasks make up the chunk
+
+    @property
+    def is_whole_chunk(self) -> bool:
+        return len(self.devices) == self.grid.run.devices
+
+    @property
+    def device_frames(self) -> int:
+        return self.grid.device_frames // self.grid.run.devices * len(self.devices)
+
+
+def _settings_first(grid: Grid) -> list[str]:
+    order = ("setting", "workload", "shared")
+    return sorted(reversed(grid.axes), key=lambda key: order.index(role_of(key)))
 
 
 def part_shape(grid: Grid, most_cells: int) -> tuple[int, ...]:
     """An even part of the grid that keeps settings together, since they share their draws."""
-    order = ("setting", "workload", "shared")
     shape, room = {}, most_cells
-    for key in sorted(reversed(grid.axes), key=lambda key: order.index(role_of(key))):
+    for key in _settings_first(grid):
         size = len(grid.axes[key])
         shape[key] = math.ceil(size / math.ceil(size / room))
         room //= shape[key]
@@ -35,9 +48,9 @@ def part_shape(grid: Grid, most_cells: int) -> tuple[int, ...]:
 
 
 def task_device_frames(grids: Iterable[Grid]) -> int:
-    """Enough tasks to keep a few cores busy, each long enough to be worth sending."""
-    least, most = _TASK_DEVICE_FRAMES
-    return min(max(sum(grid.device_frames for grid in grids) // _TASKS_WANTED, least), most)
+    """Enough tasks to keep many cores busy, each long enough to be worth sending."""
+    total = sum(grid.device_frames for grid in grids)
+    return max(_SHORTEST_TASK_DEVICE_FRAMES, *(min(total // tasks, most) for tasks, most in _TASK_GROWTH))
 
 
 def chunk_shape(grid: Grid, device_frames: int) -> tuple[int, ...]:
@@ -48,12 +61,21 @@ def chunk_shape(grid: Grid, device_frames: int) -> tuple[int, ...]:
     return part_shape(grid, min(max(fitting, least), _MAX_CHUNK_CELLS))
 
 
-def tasks_of(grid: Grid, regions: Iterable[Region], device_frames: int) -> Iterator[Task]:
-    devices = grid.run.devices
-    for region in regions:
-        part = grid.part(region)
-        wanted = max(round(part.device_frames / device_frames), 1) if part.cells <= MAX_TALLY_CELLS else 1
-        step = math.ceil(devices / wanted / _TILE_DEVICES) * _TILE_DEVICES
-        starts = range(0, devices, step)
-        for start in starts:
-            yield Task(part, region, range(start, min(start + step, devices)), len(starts))
+def block_shape(grid: Grid, device_frames: int) -> tuple[int, ...]:
+    """The cells that share a file in the store: whole chunks, enough of them to keep the files few."""
+    shape = dict(zip(grid.axes, chunk_shape(grid, device_frames), strict=True))
+    for key in _settings_first(grid):
+        room = _MAX_BLOCK_CELLS // math.prod(shape.values())
+        shape[key] = min(shape[key] * room, len(grid.axes[key]))
+    return tuple(shape.values())
+
+
+def tasks_of(grid: Grid, region: Region, device_frames: int, done: Sequence[range] = ()) -> Iterator[Task]:
+    """The tasks of one chunk, less the devices that are `done`, which are in order."""
+    part, devices = grid.part(region), grid.run.devices
+    wanted = max(round(part.device_frames / device_frames), 1) if part.cells <= MAX_TALLY_CELLS else 1
+    step = math.ceil(devices / wanted / _TILE_DEVICES) * _TILE_DEVICES
+    gaps = zip([0, *(each.stop for each in done)], [*(each.start for each in done), devices], strict=True)
+    for first, end in gaps:
+        for start in range(first, end, step):
+            yield Task(part, region, range(start, min(start + step, end)))

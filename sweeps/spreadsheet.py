@@ -23,7 +23,7 @@ def _as_text(value: Any) -> Any:
 def _guarded(table: pd.DataFrame) -> pd.DataFrame:
     table = table.reset_index() if any(table.index.names) else table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].astype("category").map(_as_text, na_action="ignore")
+        table[name] = table[name].map(_as_text, na_action="ignore")
     return table.rename(columns=_as_text)
 
 

@@ -1,0 +1,218 @@
+"""Runs tasks on a dask.distributed cluster (docs/clusters.md). Importing this takes half a second."""
+
+import io
+import logging
+import pickle
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from types import FunctionType
+from typing import Any
+from uuid import uuid4
+
+import cloudpickle
+from distributed import Client, Future, KilledWorker, LocalCluster, as_completed
+
+from framepace.sweeps import workers
+from framepace.sweeps.errors import InputError
+from framepace.sweeps.execution import OnOutcome
+from framepace.sweeps.planning import Task
+from framepace.sweeps.recording import Recording
+from framepace.sweeps.store.listing import Listing
+
+_TASKS_A_THREAD = 3  # one running, one queued on the worker, and one on its way
+_LEAST_TASKS_IN_FLIGHT = 8  # so that an adaptive cluster with no workers sees a demand
+_POLL_S, _CENSUS_S, _CONNECT_S, _GATHER_S = 0.05, 2.0, 10.0, 15.0
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Client]:
+    try:
+        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot reach a Dask scheduler at {address} ({error}); check the address, which looks like "
+            "tcp://HOST:8786, and that `dask scheduler` is running"
+        ) from None
+    with client:
+        yield client
+
+
+@contextmanager
+def local_cluster(processes: int) -> Iterator[Client]:
+    """Single-thread workers on this machine. Everything listens on loopback, where Dask's defaults do not."""
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(
+            n_workers=processes,
+            threads_per_worker=1,
+            worker_dashboard_address="127.0.0.1:0",
+            silence_logs=logging.CRITICAL,
+            **loopback,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def _refuse_different_code(client: Client) -> None:
+    def describe(
+        dask_worker: Any,
+    ) -> tuple[str, str]:  # nested, so that it reaches a worker with no framepace
+        try:
+            from framepace.sweeps.workers import code_version
+
+            return dask_worker.name, code_version()
+        except ImportError as error:
+            return dask_worker.name, f"no framepace that it can use ({error})"
+
+    wanted, found = workers.code_version(), client.run(describe, on_error="ignore")
+    if others := {f"{name} ({address})": own for address, (name, own) in found.items() if own != wanted}:
+        raise workers.different_code(others, wanted)
+
+
+def _pickled_by_value(function: FunctionType, listing: Listing) -> bytes:
+    """Workers share no disk, so they cannot import the user's modules."""
+    known = cloudpickle.list_registry_pickle_by_value()
+    modules = [each for each in listing.modules if each.__name__.partition(".")[0] != "framepace"]
+    modules = [each for each in modules if each.__name__ not in known]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(function))
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+class _Run:
+    """One batch of tasks on a cluster, with a bounded number in flight."""
+
+    def __init__(self, client: Client, wait_s: float) -> None:
+        self._client, self._wait_s, self._session = client, wait_s, f"framepace-{uuid4().hex}"
+        self._shared: dict[int, tuple[str, Any]] = {}  # by id, with the value, so that the id stays its own
+        self._flying: dict[Future, Task] = {}
+        self._landed = as_completed(loop=client.loop)
+        self._threads, self._counted_at, self._staffed_at = 0, -_CENSUS_S, time.monotonic()
+        self._gather_s = _GATHER_S
+
+    def _share(self, value: Recording | FunctionType) -> str:
+        if id(value) not in self._shared:
+            if isinstance(value, Recording):
+                plugin = workers.Shared(pickle.dumps(value), None)
+            else:
+                listing = Listing(value)
+                plugin = workers.Shared(_pickled_by_value(value, listing), listing.digest)
+            self._shared[id(value)] = (name := f"{self._session}-{len(self._shared)}", value)
+            self._client.register_plugin(plugin, name)
+        return self._shared[id(value)][0]
+
+    def _submit(self, tasks: list[Task]) -> None:
+        share = self._share
+
+        class Pickler(pickle.Pickler):
+            def reducer_override(self, value: Any) -> Any:
+                users = isinstance(value, FunctionType) and any(
+                    value is task.grid.parameters["kind"] for task in tasks
+                )
+                return (
+                    (workers.shared, (share(value),))
+                    if users or isinstance(value, Recording)
+                    else NotImplemented
+                )
+
+        def pickled(task: Task) -> bytes:
+            Pickler(buffer := io.BytesIO()).dump(task)
+            return buffer.getvalue()
+
+        perform = partial(workers.perform_pickled, session=self._session, version=workers.code_version())
+        futures = self._client.map(perform, list(map(pickled, tasks)), key="framepace", pure=False)
+        self._flying.update(zip(futures, tasks, strict=True))
+        self._landed.update(futures)
+
+    def _count_threads(self) -> None:
+        if self._client.status != "running":
+            raise ConnectionError
+        if (now := time.monotonic()) < self._counted_at + _CENSUS_S:
+            return
+        # A pause of the client itself, as when a laptop sleeps, is not time spent waiting.
+        had_threads, self._threads = self._threads, sum(self._client.nthreads().values())
+        self._counted_at = now
+        if self._threads or had_threads:
+            self._staffed_at = now
+        elif now > self._staffed_at + self._wait_s:
+            raise InputError(
+                f"the cluster has had no workers for {self._wait_s:g} s; start some with "
+                f"`dask worker {self._client.scheduler.address}`, or allow longer with --wait"
+            )
+
+    def _collect(self, on_outcome: OnOutcome) -> None:
+        # Good outcomes come first, so that they are kept even if another task has failed.
+        landed = self._landed.next_batch(block=False)
+        good = [future for future in landed if future.status == "finished"]
+        for futures in (good, *([future] for future in landed if future not in set(good))):
+            gather = partial(self._client.gather, futures, asynchronous=True)
+            try:
+                outcomes = self._client.sync(gather, callback_timeout=self._gather_s) if futures else []
+            except TimeoutError:  # the worker died holding an outcome, or the link is slow
+                self._landed.update(futures)
+                self._gather_s *= 2
+                continue
+            for future, outcome in zip(futures, outcomes, strict=True):
+                task = self._flying.pop(future)
+                future.release()
+                if outcome:
+                    on_outcome(task, pickle.loads(outcome))
+                else:
+                    self._submit([task])
+
+    def perform(self, tasks: Iterator[Task], on_outcome: OnOutcome) -> None:
+        self._client.register_plugin(workers.Session(), self._session)
+        while True:
+            self._count_threads()
+            room = max(_TASKS_A_THREAD * self._threads, _LEAST_TASKS_IN_FLIGHT) - len(self._flying)
+            if more := list(islice(tasks, max(room, 0))):
+                self._submit(more)
+            if not self._flying:
+                return
+            if not self._landed.has_ready():
+                time.sleep(_POLL_S)
+            self._collect(on_outcome)
+
+    def close(self) -> None:
+        if self._client.status == "running":
+            with suppress(OSError, ValueError):
+                self._client.cancel(list(self._flying))
+                for name in (self._session, *(name for name, _ in self._shared.values())):
+                    self._client.unregister_worker_plugin(name)
+
+
+@dataclass(frozen=True)
+class ClusterExecutor:
+    """An `Executor`. It gives up when the cluster has had no workers for `wait_s`."""
+
+    client: Client
+    wait_s: float
+
+    def __call__(self, tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
+        if self.client.status != "running":
+            raise InputError("the Dask client is closed, or has lost its scheduler; connect again")
+        run = _Run(self.client, self.wait_s)
+        try:
+            _refuse_different_code(self.client)
+            run.perform(iter(tasks), on_outcome)
+        except KilledWorker as error:
+            raise InputError(
+                f"one task was running on {error.allowed_failures + 1} workers as they died, last on "
+                f"{error.last_worker.address}; see their logs and memory limits"
+            ) from None
+        except (OSError, CancelledError) as error:
+            if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
+                raise  # from the disk
+            raise InputError("lost the connection to the Dask scheduler; start it again") from None
+        finally:
+            run.close()

@@ -1,0 +1,43 @@
+"""A sweep's progress and time remaining, on stderr."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_LOG_EVERY_S = 10
+
+
+def duration_in_words(seconds: float) -> str:
+    for unit, size in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.0f} seconds" if seconds >= 1.5 else "a second"
+
+
+@contextmanager
+def progress_bar(total: int, finished: int, shown: bool) -> Iterator[Callable[[int], None]]:
+    """Yields a function that adds finished work. A log file gets a line now and then in place of a bar."""
+    if not shown or finished >= total:
+        yield lambda amount: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    if finished:
+        console.print(f"Resuming: {100 * finished // total} % is already done.", highlight=False)
+    columns = (BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "remaining")
+    with Progress("Sweeping", *columns, console=console, redirect_stdout=False, refresh_per_second=4) as bar:
+        task, logged_at = bar.add_task("", total=total, completed=finished), time.monotonic()
+
+        def advance(amount: int) -> None:
+            nonlocal logged_at
+            bar.advance(task, amount)
+            if (
+                not (console.is_terminal or console.is_jupyter)
+                and time.monotonic() > logged_at + _LOG_EVERY_S
+            ):
+                logged_at = time.monotonic()
+                console.print(bar.get_renderable())
+
+        yield advance

@@ -1,0 +1,106 @@
+"""Claims a result folder for one study and one run, so that nothing is mixed or overwritten unasked."""
+
+import errno
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+from filelock import FileLock, Timeout
+
+from framepace.sweeps.errors import InputError
+from framepace.sweeps.store.blocks import lay_out, set_attributes
+from framepace.sweeps.store.checkpoints import CHECKPOINTS
+from framepace.sweeps.store.differences import difference
+from framepace.sweeps.store.inputs import INPUTS
+from framepace.sweeps.store.reading import STORE, stored_attributes
+
+_LOCK, _SCRATCH = ".framepace.lock", ".framepace.scratch"
+_BESIDE_THE_STORE = (CHECKPOINTS, INPUTS, "recommendation.json", "report.html", "figures")
+_LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def clear(folder: Path) -> None:
+    """Removes what framepace wrote. The store goes last, in one step, so a kill leaves a result or nothing."""
+    for name in (*_BESIDE_THE_STORE, _SCRATCH):
+        _remove(folder / name)
+    if (folder / STORE).exists():
+        _remove((folder / STORE).rename(folder / _SCRATCH))
+
+
+def _refuse_unrelated(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; give a folder for the result")
+    if folder.is_dir() and not (folder / STORE).exists():
+        others = {path.name for path in folder.iterdir()} - {_LOCK, _SCRATCH, *_LEFT_BY_FILE_MANAGERS}
+        if others:
+            raise InputError(
+                f"{folder} holds files that are not a sweep's, such as {min(others)}; "
+                f"give a new or empty folder, such as {folder / 'result'}"
+            )
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Holds the folder's lock, which the system drops if the process dies."""
+    _refuse_unrelated(folder)
+    is_new, lock = not folder.exists(), FileLock(folder / _LOCK, blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+            if is_new and not (folder / STORE).exists():
+                with suppress(OSError):
+                    _remove(folder / _SCRATCH)
+                    _remove(folder / _LOCK)
+                    folder.rmdir()
+    except Timeout:
+        raise InputError(
+            f"{folder}: another sweep is writing here; wait for it to end, or give another folder"
+        ) from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(
+            f"{folder}: the disk is full ({error.strerror}). What was saved is kept: "
+            "free some space and run the same command to go on."
+        ) from None
+
+
+def _refuse_another(folder: Path, stored: dict[str, Any], wanted: dict[Any, Any]) -> None:
+    if stored.get("model_version") != wanted["model_version"]:
+        held = f"a result of model version {stored.get('model_version')}, and this is version {wanted['model_version']}"
+    elif stored.get("study_digest") != wanted["study_digest"]:
+        held = f"another study ({difference(stored.get('study', '{}'), wanted['study'])})"
+    else:
+        return
+    raise InputError(f"{folder} holds {held}; give another folder, or replace it with --overwrite")
+
+
+def prepare(
+    folder: Path, empty: xr.DataTree, block_shapes: dict[str, tuple[int, ...]], overwrite: bool
+) -> bool:
+    """Leaves a store for the tree's study in a claimed folder. True if it is a new one."""
+    store = folder / STORE
+    if store.exists() and not overwrite:
+        stored = stored_attributes(store)
+        _refuse_another(folder, stored, empty.attrs)
+        if stored["study"] != empty.attrs["study"]:  # its files have moved, or it is written another way
+            set_attributes(store, {**stored, "study": empty.attrs["study"]})
+        return False
+    clear(folder)
+    lay_out(folder / _SCRATCH, empty, block_shapes)
+    (folder / _SCRATCH).rename(store)
+    return True

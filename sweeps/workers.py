@@ -1,0 +1,70 @@
+"""What runs on a cluster's workers. The scheduler imports this too, so it loads the kernels late."""
+
+import pickle
+from typing import Any
+
+import numpy as np
+from distributed import Worker, WorkerPlugin, get_worker
+
+from framepace.sweeps.errors import InputError
+
+# A function is kept for the worker's life, like its compiled code, so that it is never compiled twice.
+_functions: dict[str, Any] = {}
+
+
+def code_version() -> str:
+    from framepace.kernels.jit import source_digest
+    from framepace.sweeps.store.provenance import MODEL_VERSION
+
+    return f"kernels {source_digest()}, model {MODEL_VERSION}"
+
+
+def different_code(workers: dict[str, str], wanted: str) -> InputError:
+    named = "; ".join(f"worker {name} has {version}" for name, version in list(workers.items())[:5])
+    more = f"; and {len(workers) - 5} more" if len(workers) > 5 else ""
+    return InputError(
+        f"{named}{more}, but this client has {wanted}. Install the same framepace there, or stop that worker."
+    )
+
+
+class Session(WorkerPlugin):
+    """One sweep on one worker. Removing it stops the sweep's running tasks."""
+
+    def setup(self, worker: Worker) -> None:
+        self.stop = np.zeros(1, bool)
+
+    def teardown(self, worker: Worker) -> None:
+        self.stop[0] = True
+
+
+class Shared(WorkerPlugin):
+    """A capture or a user's function. The scheduler sends it to each worker once, also to late ones."""
+
+    def __init__(self, pickled: bytes, function_digest: str | None) -> None:
+        self._pickled, self._function_digest = pickled, function_digest
+        self._value: Any = None
+
+    def value(self) -> Any:
+        if self._value is None:
+            loaded, digest = pickle.loads(self._pickled), self._function_digest
+            self._value = _functions.setdefault(digest, loaded) if digest else loaded
+        return self._value
+
+
+def shared(name: str) -> Any:
+    plugin = get_worker().plugins[name]
+    assert isinstance(plugin, Shared)
+    return plugin.value()
+
+
+def perform_pickled(task: bytes, session: str, version: str) -> bytes:
+    """Bytes both ways: Dask would walk through every list and array in a task or its outcome."""
+    worker = get_worker()
+    if (own := code_version()) != version:
+        raise different_code({f"{worker.name} ({worker.address})": own}, version)
+    from framepace.sweeps.execution import perform
+
+    plugin = worker.plugins.get(session)
+    outcome = perform(pickle.loads(task), plugin.stop) if isinstance(plugin, Session) else None
+    # Empty where the sweep was stopped or the worker is closing: an outcome cut short must never count.
+    return pickle.dumps(outcome) if isinstance(plugin, Session) and not plugin.stop[0] else b""
