@@ -42,7 +42,7 @@ def mark(program: Program, marks: Records, frame: int, age: int, index: int) -> 
 @rule
 def met_at(device: Lane, arrival: int, since: int, until: int) -> int:
     """A value is seen if it outlasts both its own write and the wait's arrival."""
-    return min(device.met, pick(until > max(arrival, since), since, NEVER))  # type: ignore[no-any-return]
+    return min(device.met, pick(until > max(arrival, since), since, NEVER))
 
 
 @rule

@@ -7,7 +7,7 @@ NEVER = 2**31 - 1
 
 # A schedule is an offset, already rounded to its scanline, with the period in the bits above it.
 PERIOD_SHIFT = 20
-OFFSET_MASK = 2**PERIOD_SHIFT - 1
+OFFSET_MASK = (1 << PERIOD_SHIFT) - 1
 
 # What every lane of a run shares.
 SETUP = layout(

@@ -86,7 +86,7 @@ class Wait(_OnFence):
 
     @property
     def stalls(self) -> set[str]:
-        return {"pfp", "ce"} if self.op == "wait" else set(self.engines) - {"me"}
+        return {"pfp", "ce"} if self.op == "wait" else {each for each in self.engines if each != "me"}
 
     def accepts(self, held: NDArray[np.uint64], frames: Frames) -> NDArray[np.bool_]:
         return held >= self.value_in(frames)
@@ -135,7 +135,7 @@ class Wait32(_OnWord):
 
     @property
     def stalls(self) -> set[str]:
-        return set(self.engines) - {"me"}
+        return {each for each in self.engines if each != "me"}
 
     def accepts(self, held: NDArray[np.uint64], frames: Frames) -> NDArray[np.bool_]:
         masked, reference = held & np.uint64(self.mask), self.value_in(frames)

@@ -28,7 +28,7 @@ def command_marks(program: Program) -> dict[tuple[int, int], int]:
 
 
 def _mix(hashes: NDArray[np.uint64], values: NDArray[np.generic]) -> NDArray[np.uint64]:
-    mixed = (hashes + values.astype(np.uint64) + np.uint64(1)) * _HASH_MULTIPLIER
+    mixed: NDArray[np.uint64] = (hashes + values.astype(np.uint64) + np.uint64(1)) * _HASH_MULTIPLIER
     return mixed ^ (mixed >> np.uint64(29))
 
 
