@@ -1,0 +1,6 @@
+"""Finds the setting with the least latency that meets a miss-rate target (docs/fit.md)."""
+
+from framepace.sweeps.fitting.records import Formula, Recommendation, Score
+from framepace.sweeps.fitting.result import Fit
+
+__all__ = ["Fit", "Formula", "Recommendation", "Score"]

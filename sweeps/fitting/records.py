@@ -1,0 +1,105 @@
+"""The parts of a fit's result. A figure that could not be measured is NaN here and null in JSON."""
+
+import json
+import math
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+Figure = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
+Named = dict[str, bool | int | float | str]  # study keys and their values
+Verdict = Literal["met", "unproven", "unreachable", "hangs", "unfinished"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="null", defer_build=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that are strict JSON."""
+        plain: dict[str, Any] = json.loads(self.model_dump_json())
+        return plain
+
+
+class Score(Record):
+    """How one setting did."""
+
+    settings: Named
+    miss_rate: Figure = math.nan
+    miss_rate_interval: tuple[Figure, Figure] = (math.nan, math.nan)  # 95 %
+    late_rate: Figure = math.nan
+    hang_rate: Figure = math.nan
+    latency_mean_us: Figure = math.nan
+    latency_p99_us: Figure = math.nan
+    achieved_fps: Figure = math.nan
+
+
+class Sensitivity(Score):
+    """The recommended setting, with one thing other than assumed."""
+
+    change: Literal["throttle", "load", "timing"]
+    description: str
+
+
+class Holdout(Record):
+    """Each part of a capture, under the setting that the other parts chose."""
+
+    miss_rate: Figure
+    latency_mean_us: Figure
+    parts: list[Score]
+
+
+class Margin(Record):
+    """The documented rule's terms: offset = period * interval - measured duration - margin_for_variance."""
+
+    margin_for_variance_us: int
+    duration_mean_us: Figure
+    duration_std_us: Figure
+
+
+class Recommendation(Score):
+    """One policy's best setting in one scenario. With the verdict "hangs" or "unfinished" it has none."""
+
+    scenario: Named
+    policy: str
+    kind: str  # a built-in kind, or the name of the user's function
+    feasible: bool
+    verdict: Verdict  # "unproven": the estimate meets the target, but its upper limit does not
+    interval_us: int
+    confirmed_frames: int = 0  # behind the figures; 0 where they are a cell of the sweep, unsearched
+    baseline: Score | None = None  # a fixed offset of 0 at the same period
+    unavoidable_share: float | None = None  # of the misses: those that the baseline has too
+    sensitivity: list[Sensitivity] = []
+    margin: Margin | None = None
+    holdout: Holdout | None = None
+    best_case: Score | None = None  # the best setting for the lightest loads that fit the capture
+    frontier: list[Score] = []  # by rising latency and falling miss rate
+    notes: list[str] = []
+
+
+class Formula(Record):
+    """A recommended setting as a polynomial in one scenario value. Call it to evaluate it."""
+
+    policy: str
+    setting: str  # offset_us or margin_us
+    variable: str  # such as jitter
+    scenario: Named  # the other scenario values
+    settings: Named  # the other settings, such as the period
+    coefficients: list[float]  # the constant first
+    domain: tuple[float, float]
+    worst_error_us: float
+    safe_shift_us: float  # adding this keeps the formula on the safe side of every recommendation
+
+    def __call__(self, values: ArrayLike) -> NDArray[np.float64]:
+        return np.asarray(np.polyval(self.coefficients[::-1], np.asarray(values, float)), float)
+
+
+class CaptureEvidence(Record):
+    """What a capture can and cannot tell."""
+
+    name: str
+    frames: int
+    frames_needed: int  # to show the target at all, with no miss among them
+    supports_target: bool
+    missing_measurement: str | None = None  # what would close the gap to the best case
