@@ -31,6 +31,8 @@ _POLL_S, _CENSUS_S, _CONNECT_S, _GATHER_S = 0.05, 2.0, 10.0, 15.0
 
 @contextmanager
 def connected(address: str) -> Iterator[Client]:
+    if not address.strip():
+        raise InputError("the scheduler's address is empty; it looks like tcp://HOST:8786")
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -60,9 +62,8 @@ def local_cluster(processes: int) -> Iterator[Client]:
 
 
 def _refuse_different_code(client: Client) -> None:
-    def describe(
-        dask_worker: Any,
-    ) -> tuple[str, str]:  # nested, so that it reaches a worker with no framepace
+    # These two are nested so that they travel by value, to machines that may have no framepace.
+    def describe(dask_worker: Any) -> tuple[str, str]:
         try:
             from framepace.sweeps.workers import code_version
 
@@ -70,6 +71,13 @@ def _refuse_different_code(client: Client) -> None:
         except ImportError as error:
             return dask_worker.name, f"no framepace that it can use ({error})"
 
+    def has_framepace() -> bool:
+        from importlib.util import find_spec
+
+        return find_spec("framepace") is not None
+
+    if not client.run_on_scheduler(has_framepace):
+        raise InputError("the Dask scheduler has no framepace, and needs it to read tasks; install it there")
     wanted, found = workers.code_version(), client.run(describe, on_error="ignore")
     if others := {f"{name} ({address})": own for address, (name, own) in found.items() if own != wanted}:
         raise workers.different_code(others, wanted)
@@ -95,7 +103,7 @@ class _Run:
     def __init__(self, client: Client, wait_s: float) -> None:
         self._client, self._wait_s, self._session = client, wait_s, f"framepace-{uuid4().hex}"
         self._shared: dict[int, tuple[str, Any]] = {}  # by id, with the value, so that the id stays its own
-        self._flying: dict[Future, Task] = {}
+        self._flying: dict[Future[bytes], Task] = {}
         self._landed = as_completed(loop=client.loop)
         self._threads, self._counted_at, self._staffed_at = 0, -_CENSUS_S, time.monotonic()
         self._gather_s = _GATHER_S
@@ -147,7 +155,7 @@ class _Run:
         elif now > self._staffed_at + self._wait_s:
             raise InputError(
                 f"the cluster has had no workers for {self._wait_s:g} s; start some with "
-                f"`dask worker {self._client.scheduler.address}`, or allow longer with --wait"
+                f"`dask worker {self._client.scheduler_info()['address']}`, or allow longer with --wait"
             )
 
     def _collect(self, on_outcome: OnOutcome) -> None:

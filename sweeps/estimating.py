@@ -1,9 +1,13 @@
 """What a sweep would take, found without running it."""
 
-import time
+from functools import partial
+from timeit import timeit
 from typing import NamedTuple
 
+import dask.config
 import numpy as np
+from dask.system import CPU_COUNT
+from rich.filesize import decimal
 
 from framepace.sweeps.grid import Grid, grids_of
 from framepace.sweeps.measure import measure
@@ -15,11 +19,29 @@ _SAMPLE_DEVICE_FRAMES = 2**25
 _SAMPLE_FRAMES = 4_000
 
 
+def _duration_in_words(seconds: float) -> str:
+    for unit, size in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.0f} seconds" if seconds >= 1.5 else "a second"
+
+
 class Estimate(NamedTuple):
     cells: int
     device_frames: int
     store_bytes: int  # before compression
     thread_seconds: float
+
+    def in_words(self, threads: int | None) -> str:
+        """For that many threads, or one a core."""
+        threads = threads or dask.config.get("num_workers", None) or CPU_COUNT
+        return (
+            f"Cells:          {self.cells:,}\n"
+            f"Device-frames:  {self.device_frames:,}\n"
+            f"Store size:     {decimal(self.store_bytes)} before compression\n"
+            f"Estimated time: {_duration_in_words(self.thread_seconds / threads)} with {threads} of this "
+            f"machine's cores ({self.thread_seconds / 3600:,.3f} core-hours), before the fit and report"
+        )
 
 
 def _seconds(grid: Grid, task_size: int) -> float:
@@ -31,11 +53,12 @@ def _seconds(grid: Grid, task_size: int) -> float:
     )
     devices = _SAMPLE_DEVICE_FRAMES * grid.run.devices // sample.device_frames
     sample = sample.with_run(devices=min(max(devices // 128, 1) * 128, grid.run.devices))
-    never = np.zeros(1, bool)
-    measure(sample.with_run(devices=1, frames=1, warmup=0), never)  # compiles
-    began = time.perf_counter()
-    measure(sample, never)
-    return (time.perf_counter() - began) * grid.device_frames / sample.device_frames
+    never, least = np.zeros(1, bool), sample.with_run(devices=1, frames=1, warmup=0)
+    measure(least, never)  # compiles
+    # A cell has a cost of its own, for its percentiles and limits, which does not grow with its frames.
+    cells_s, sample_s = (timeit(partial(measure, each, never), number=1) for each in (least, sample))
+    frames_s = max(sample_s - cells_s, 0)
+    return cells_s * grid.cells / sample.cells + frames_s * grid.device_frames / sample.device_frames
 
 
 def estimate_sweep(study: Study) -> Estimate:

@@ -12,8 +12,9 @@ _MAX_CHUNK_CELLS = 16_384
 _SETTINGS_THAT_SHARE_DRAWS = 128
 _MAX_BLOCK_CELLS = 32_768
 _SHORTEST_TASK_DEVICE_FRAMES = 2**22
-# Tasks grow once there are this many, up to this many device-frames: first for a few cores, then a cluster.
-_TASK_GROWTH = ((16, 2**27), (1024, 2**29))
+LONGEST_TASK_DEVICE_FRAMES = 3 * 2**29
+# Once there are this many tasks, they grow to this many device-frames: for a few cores, then for clusters.
+_TASK_GROWTH = ((16, 2**27), (1024, 2**29), (8192, LONGEST_TASK_DEVICE_FRAMES))
 _TILE_DEVICES = 64
 
 

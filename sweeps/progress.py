@@ -7,13 +7,6 @@ from contextlib import contextmanager
 _LOG_EVERY_S = 10
 
 
-def duration_in_words(seconds: float) -> str:
-    for unit, size in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.1f} {unit}"
-    return f"{seconds:.0f} seconds" if seconds >= 1.5 else "a second"
-
-
 @contextmanager
 def progress_bar(total: int, finished: int, shown: bool) -> Iterator[Callable[[int], None]]:
     """Yields a function that adds finished work. A log file gets a line now and then in place of a bar."""

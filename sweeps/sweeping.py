@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 MAX_CELLS_IN_MEMORY = 20_000_000  # 2.4 GB
-WAIT_S = 30.0
 
 
 def labelled(grid: Grid, figures: Mapping[str, Any]) -> xr.Dataset:
@@ -51,14 +50,6 @@ def _tree(study: Study, figures: Mapping[str, Mapping[str, Any]], attributes: di
     )
     tree.attrs = attributes
     return tree
-
-
-def executor_for(client: "Client | None", wait_s: float = WAIT_S) -> Executor:
-    if client is None:
-        return run_on_threads
-    from framepace.sweeps.clusters import ClusterExecutor
-
-    return ClusterExecutor(client, wait_s)
 
 
 def _with_progress(executor: Executor, grids: Iterable[Grid], finished: int, shown: bool) -> Executor:
@@ -123,7 +114,7 @@ def sweep(
     folder: str | PathLike[str] | None = None,
     overwrite: bool = False,
     progress: bool = False,
-    wait_s: float = WAIT_S,
+    wait_s: float = 30,
 ) -> xr.DataTree:
     """Simulates every cell of a study. The tree has a node for each policy.
 
@@ -131,7 +122,12 @@ def sweep(
     With a `folder`, results stream into it, a stopped sweep resumes, and the tree is read lazily from there;
     `overwrite` replaces the result that it holds. `progress` shows a bar on stderr.
     """
-    study, executor = load_study(study), executor_for(client, wait_s)
+    study = load_study(study)
+    executor: Executor = run_on_threads
+    if client is not None:
+        from framepace.sweeps.clusters import ClusterExecutor
+
+        executor = ClusterExecutor(client, wait_s)
     check_policies(study)
     if folder is not None:
         from framepace.sweeps.store.folder import claimed

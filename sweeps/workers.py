@@ -1,6 +1,9 @@
 """What runs on a cluster's workers. The scheduler imports this too, so it loads the kernels late."""
 
 import pickle
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +15,14 @@ from framepace.sweeps.errors import InputError
 _functions: dict[str, Any] = {}
 
 
+@cache
 def code_version() -> str:
+    """Identifies the kernels, and the code that makes their jobs and turns their totals into figures."""
     from framepace.kernels.jit import source_digest
-    from framepace.sweeps.store.provenance import MODEL_VERSION
 
-    return f"kernels {source_digest()}, model {MODEL_VERSION}"
+    folder = Path(__file__).parent
+    sources = sorted(path.read_text("utf-8") for path in (*folder.glob("*.py"), *folder.glob("gpu/*.py")))
+    return f"kernels {source_digest()} and sweeps {sha256(''.join(sources).encode()).hexdigest()[:16]}"
 
 
 def different_code(workers: dict[str, str], wanted: str) -> InputError:

@@ -4,7 +4,9 @@ import sys
 
 import typer
 
+from framepace.cli.convert import convert
 from framepace.cli.inspect import inspect
+from framepace.cli.sweep import demo, sweep
 from framepace.cli.trace import trace
 from framepace.sweeps.errors import InputError
 
@@ -14,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (trace, inspect):
+for _command in (demo, sweep, trace, inspect, convert):
     app.command()(_command)
 
 

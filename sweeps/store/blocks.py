@@ -7,7 +7,6 @@ import json
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -29,7 +28,7 @@ def lay_out(store: Path, tree: xr.DataTree, block_shapes: dict[str, tuple[int, .
     import zarr
 
     # Format 3 has no standard for consolidated metadata, and warns of it.
-    root = zarr.open_group(store, mode="w", zarr_format=2)
+    root = zarr.open_group(store, mode="w", zarr_format=2, attributes=tree.attrs)
     for policy, node in tree.children.items():
         group = root.create_group(policy, attributes=node.attrs)
         for name, variable in node.variables.items():
@@ -46,19 +45,10 @@ def lay_out(store: Path, tree: xr.DataTree, block_shapes: dict[str, tuple[int, .
             )
             if not is_figure:
                 array[:] = variable.values
-    set_attributes(store, tree.attrs)
-    for path in store.glob("*/**/*"):
+    zarr.consolidate_metadata(store, zarr_format=2)
+    for path in store.rglob("*"):
         if path.is_file():
             flush_to_disk(path)
-
-
-def set_attributes(store: Path, attributes: dict[Any, Any]) -> None:
-    import zarr
-
-    zarr.open_group(store, mode="r+", zarr_format=2, use_consolidated=False).attrs.put(attributes)
-    zarr.consolidate_metadata(store, zarr_format=2)
-    for name in (".zgroup", ".zattrs", ".zmetadata"):
-        flush_to_disk(store / name)
 
 
 class Blocks:

@@ -11,9 +11,10 @@ import xarray as xr
 from filelock import FileLock, Timeout
 
 from framepace.sweeps.errors import InputError
-from framepace.sweeps.store.blocks import lay_out, set_attributes
+from framepace.sweeps.store.blocks import lay_out
 from framepace.sweeps.store.checkpoints import CHECKPOINTS
 from framepace.sweeps.store.differences import difference
+from framepace.sweeps.store.files import move
 from framepace.sweeps.store.inputs import INPUTS
 from framepace.sweeps.store.reading import STORE, stored_attributes
 
@@ -30,11 +31,11 @@ def _remove(path: Path) -> None:
 
 
 def clear(folder: Path) -> None:
-    """Removes what framepace wrote. The store goes last, in one step, so a kill leaves a result or nothing."""
+    """Removes what framepace wrote. The store goes last and at once, so a kill leaves it whole or gone."""
     for name in (*_BESIDE_THE_STORE, _SCRATCH):
         _remove(folder / name)
     if (folder / STORE).exists():
-        _remove((folder / STORE).rename(folder / _SCRATCH))
+        _remove(move(folder / STORE, folder / _SCRATCH))
 
 
 def _refuse_unrelated(folder: Path) -> None:
@@ -80,8 +81,8 @@ def claimed(folder: Path) -> Iterator[None]:
 
 
 def _refuse_another(folder: Path, stored: dict[str, Any], wanted: dict[Any, Any]) -> None:
-    if stored.get("model_version") != wanted["model_version"]:
-        held = f"a result of model version {stored.get('model_version')}, and this is version {wanted['model_version']}"
+    if (version := stored.get("model_version")) != wanted["model_version"]:
+        held = f"a result of model version {version}, and this is version {wanted['model_version']}"
     elif stored.get("study_digest") != wanted["study_digest"]:
         held = f"another study ({difference(stored.get('study', '{}'), wanted['study'])})"
     else:
@@ -95,12 +96,9 @@ def prepare(
     """Leaves a store for the tree's study in a claimed folder. True if it is a new one."""
     store = folder / STORE
     if store.exists() and not overwrite:
-        stored = stored_attributes(store)
-        _refuse_another(folder, stored, empty.attrs)
-        if stored["study"] != empty.attrs["study"]:  # its files have moved, or it is written another way
-            set_attributes(store, {**stored, "study": empty.attrs["study"]})
+        _refuse_another(folder, stored_attributes(store), empty.attrs)
         return False
     clear(folder)
     lay_out(folder / _SCRATCH, empty, block_shapes)
-    (folder / _SCRATCH).rename(store)
+    move(folder / _SCRATCH, store)
     return True

@@ -2,20 +2,22 @@
 
 import json
 import re
+from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from platformdirs import user_cache_path
 
 from framepace.kernels.limits import MAX_STAGE_US, STAGE_KEYS
 from framepace.sweeps.axes import values_of
-from framepace.sweeps.captures import read_capture
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.policies.custom import load_function
 from framepace.sweeps.recording import Recording
 from framepace.sweeps.store.files import replacing
 from framepace.sweeps.store.listing import Listing
-from framepace.sweeps.store.provenance import file_digest, inputs_in_memory, inputs_of
+from framepace.sweeps.store.provenance import inputs_in_memory, inputs_of
 from framepace.sweeps.study import Study, validate_study
 
 if TYPE_CHECKING:
@@ -30,6 +32,11 @@ def _kept_path(folder: Path, digest: str, suffix: str) -> Path:
     return folder / INPUTS / f"{digest[:16]}{suffix}"
 
 
+def _receipt(digest: str) -> Path:
+    """Exists once this user has swept that very code. It lies outside any result, which could forge it."""
+    return user_cache_path("framepace", appauthor=False) / "policies" / digest
+
+
 def keep_inputs(study: Study, folder: Path) -> None:
     for item in inputs_of(study):
         (folder / INPUTS).mkdir(exist_ok=True)
@@ -38,22 +45,18 @@ def keep_inputs(study: Study, folder: Path) -> None:
                 np.save(file, item.loads_us.astype("<i4"))
         elif (listing := Listing(item)).runnable:
             with replacing(_kept_path(folder, listing.digest, ".py")) as draft:
-                draft.write_text(listing.text, encoding="utf-8")
+                draft.write_bytes(listing.text.encode())
+            with suppress(OSError):  # without a receipt, the user is asked before it runs again
+                _receipt(listing.digest).mkdir(parents=True, exist_ok=True)
 
 
-def _recording(reference: dict[str, Any], workload: dict[str, Any], folder: Path | None) -> Recording:
-    digest, label, path = (
-        reference["digest"],
-        reference["label"],
-        reference["path"] and Path(reference["path"]),
-    )
+def _recording(reference: dict[str, Any], folder: Path | None) -> Recording:
+    digest, label = reference["digest"], str(reference["label"])
     loads_us = inputs_in_memory.get(digest)
     if loads_us is None and folder and (kept := _kept_path(folder, digest, ".npy")).is_file():
         loads_us = np.load(kept, allow_pickle=False).astype(np.int32)
-    if loads_us is None and path and path.is_file():
-        loads_us = read_capture(path, stream=workload.get("stream"), columns=workload.get("columns")).loads_us
     if loads_us is not None and loads_us.shape[1:] == (len(STAGE_KEYS),):
-        recording = Recording(label, loads_us, path, reference["render_thread"], reference["period"])
+        recording = Recording(label, loads_us, None, reference["render_thread"], reference["period"])
         if recording.digest == digest and 0 <= loads_us.min() <= loads_us.max() <= MAX_STAGE_US:
             return recording
     raise InputError(
@@ -64,31 +67,27 @@ def _recording(reference: dict[str, Any], workload: dict[str, Any], folder: Path
 
 def _function(reference: dict[str, Any], folder: Path | None, run_stored_code: bool) -> Any:
     digest, name = reference["digest"], reference["function"]
+    if not name.isidentifier() and name != "<lambda>":
+        raise ValueError(f"{name!r:.80} is not a function's name")
     if digest in inputs_in_memory:
         return inputs_in_memory[digest]
     kept = folder and _kept_path(folder, digest, ".py")
-    path = Path(reference["path"] or "")
-    if run_stored_code and kept and kept.is_file():
-        path = kept.resolve()
-    elif not (
-        path.is_absolute()
-        and not (folder and path.resolve().is_relative_to(folder.resolve()))
-        and reference["file_digest"]
-        and file_digest(path) == reference["file_digest"]
-    ):
-        path = Path()
-    if path.name and Listing(function := load_function(f"{path}:{name}", Path())).digest == digest:
-        return function
-    origin = f"{reference['path']}, which is gone or has changed" if reference["path"] else "Python code"
-    rerun = f", or read {kept} and then run: framepace sweep {folder} -o {folder} --run-stored-code"
-    raise InputError(
-        f"the policy {name} came from {origin}, and code in a result is never run unasked. "
-        f"Sweep the same study into this folder again{rerun if kept and kept.is_file() else ''}"
-    )
+    # As text, since Git may have changed its line endings.
+    if not (kept and kept.is_file() and sha256(kept.read_text("utf-8").encode()).hexdigest() == digest):
+        raise InputError(
+            f"the policy {name} is missing from {INPUTS} or has changed; copy the result's whole folder, "
+            "or sweep its study again"
+        )
+    if not (run_stored_code or _receipt(digest).exists()):
+        raise InputError(
+            f"the policy {name} is code that you have not swept on this machine, and it is not run unasked. "
+            f"Read {kept}; to allow it, run: framepace sweep {folder} -o {folder} --run-stored-code"
+        )
+    return load_function(f"{kept.name}:{name}", kept.parent)
 
 
 def study_of(tree: "xr.DataTree", *, run_stored_code: bool = False) -> Study:
-    """The study that made a result. A user's policy is loaded only from where it was, and only unchanged."""
+    """The study that made a result. A stored policy runs only if this user has swept it, or says so."""
     if "study" not in tree.root.attrs:
         raise InputError("this tree records no study; give one that framepace.sweep made")
     source = tree.root.encoding.get("source")
@@ -97,7 +96,7 @@ def study_of(tree: "xr.DataTree", *, run_stored_code: bool = False) -> Study:
         tables = json.loads(tree.root.attrs["study"])
         workload = tables["workload"]
         if (given := workload.get("capture")) is not None:
-            recordings = [_recording(each, workload, folder) for each in values_of(given)]
+            recordings = [_recording(each, folder) for each in values_of(given)]
             workload["capture"] = recordings if isinstance(given, list) else recordings[0]
         for policy in tables["policy"].values():
             if isinstance(policy["kind"], dict):

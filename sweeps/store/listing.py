@@ -43,7 +43,7 @@ def _source(function: FunctionType) -> str | None:
         if isinstance(node, ast.FunctionDef) and node.name == function.__code__.co_name:
             compiled = compile(ast.Module([node], []), "", "exec").co_consts
             code = next(each for each in compiled if getattr(each, "co_name", None) == node.name)
-            first_line = min(each.lineno for each in (node, *node.decorator_list))
+            first_line = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             if first_line == function.__code__.co_firstlineno and (
                 _operands(code) == _operands(function.__code__)
             ):

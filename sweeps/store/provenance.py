@@ -1,15 +1,13 @@
 """What a result records about its making, in the attributes of its root (docs/results.md)."""
 
-import ast
 import json
 import platform
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import distributions
-from pathlib import Path
 from types import FunctionType
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -35,16 +33,6 @@ def inputs_of(study: Study) -> Iterator[Input]:
     return (each for each in (*values_of(study.workload.capture), *kinds) if isinstance(each, Input))
 
 
-def file_digest(path: Path) -> str | None:
-    """Identifies a Python file without running it, whatever its comments. None if it cannot be read."""
-    try:
-        return (
-            sha256(ast.unparse(ast.parse(path.read_bytes())).encode()).hexdigest() if path.is_file() else None
-        )
-    except (OSError, SyntaxError, ValueError):
-        return None
-
-
 def _content(item: Input) -> dict[str, Any]:
     if isinstance(item, Recording):
         return {"digest": item.digest, "render_thread": item.render_thread, "period": item.period}
@@ -55,25 +43,20 @@ def _reference(item: Input) -> dict[str, Any]:
     content = _content(item)
     if isinstance(item, Recording):
         inputs_in_memory[item.digest] = item.loads_us
-        return {**content, "label": item.label, "path": item.path and str(item.path)}
+        return {**content, "label": item.label}
     inputs_in_memory[content["digest"]] = item
-    # Only a file that a study named is safe to run again: a script would start its sweep anew.
-    path = Path(item.__code__.co_filename) if item.__module__ == "<run_path>" else None
-    place = {"path": path and str(path), "file_digest": path and file_digest(path)}
-    return {**content, "function": item.__name__, **place}
+    return {**content, "function": item.__name__}
 
 
 def _given_keys(table: BaseModel) -> set[str]:
-    """With those that can take one value only, such as a command's `op`, which say what a table is."""
-    fields = type(table).model_fields
-    return table.model_fields_set | {key for key in fields if len(get_args(fields[key].annotation)) == 1}
+    return table.model_fields_set | ({"policy"} if isinstance(table, Study) else set())
 
 
 def _telling_keys(table: BaseModel) -> set[str]:
     """Those that bear on results. How a capture was read shows in its loads."""
     fields = type(table).model_fields
     changed = {key for key, value in table if key not in fields or value != fields[key].default}
-    return changed - {"stream", "columns"} | ({"op"} & set(fields))
+    return changed - {"stream", "columns"}
 
 
 def _plain(value: Any, keys: Callable[[BaseModel], set[str]], refer: Callable[[Input], Any]) -> Any:
@@ -109,14 +92,11 @@ def _software() -> str:
 
 
 def provenance(study: Study) -> dict[str, Any]:
-    tables = _plain(
-        study, lambda table: _given_keys(table) | ({"policy"} if table is study else set()), _reference
-    )
     return {
         "format_version": FORMAT_VERSION,
         "model_version": MODEL_VERSION,
         "seed": study.run.seed,
-        "study": json.dumps(tables),
+        "study": json.dumps(_plain(study, _given_keys, _reference)),
         "study_digest": study_digest(study),
         "software": _software(),
     }

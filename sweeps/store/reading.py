@@ -78,7 +78,9 @@ def _finished_only(node: xr.Dataset, store: Path) -> xr.Dataset:
     variables = {
         name: xr.Variable(
             node[name].dims,
-            indexing.MemoryCachedArray(indexing.LazilyIndexedArray(_FinishedCells(node, name, store))),
+            indexing.MemoryCachedArray(  # type: ignore[no-untyped-call]
+                indexing.LazilyIndexedArray(_FinishedCells(node, name, store))
+            ),
             node[name].attrs,
             {"preferred_chunks": node[name].encoding["preferred_chunks"]},
         )

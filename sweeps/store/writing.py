@@ -6,7 +6,7 @@ A task only changes memory. A thread saves what has changed, so the disk sets no
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Lock, Thread
 
@@ -159,8 +159,7 @@ class StoreWriter:
         while not over.wait(pause_s):
             began = time.monotonic()
             try:
-                with suppress(PermissionError):  # on Windows, a reader has the file open; try again
-                    self._save()
+                self._save()
             except Exception as error:
                 self._failure = error
                 return

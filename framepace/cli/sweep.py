@@ -1,0 +1,167 @@
+"""framepace sweep and framepace demo"""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from framepace.sweeps.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from framepace.sweeps.execution import Executor
+    from framepace.sweeps.study import Study
+
+_WHERE = "Where it runs"
+_MOST_THREADS = 1024
+_STOPPED_STATUS = 130
+
+MissRate = Annotated[str, typer.Option(metavar="RATE", help="The target miss rate, as 0.001 or 0.1%.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the result that DIR holds.")]
+_OUTPUT = typer.Option("--output", "-o", metavar="DIR", help="The result folder.")
+
+
+@contextmanager
+def _stoppable(folder: Path, overwrite: bool) -> Iterator[None]:
+    """Ctrl-C, or the SIGTERM of a batch system's time limit, ends with word of how to go on."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        again = "the same command without --overwrite" if overwrite else "the same command"
+        sys.stdout.flush()
+        print(f"\nStopped. Finished work is kept in {folder}; run {again} to resume.", file=sys.stderr)
+        os._exit(_STOPPED_STATUS)  # an orderly exit would wait for any thread that is compiling
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def _executor(
+    scheduler: str | None, processes: int | None, threads: int | None, wait_s: float
+) -> Iterator["Executor"]:
+    import dask.config
+
+    from framepace.sweeps.execution import run_on_threads
+
+    if scheduler is None and processes is None:
+        with dask.config.set(num_workers=threads) if threads else nullcontext():
+            yield run_on_threads
+        return
+    from framepace.sweeps.clusters import ClusterExecutor, connected, local_cluster
+
+    with local_cluster(processes) if processes else connected(scheduler or "") as client:
+        if processes:
+            print(f"Dashboard: {client.dashboard_link}", file=sys.stderr)
+        yield ClusterExecutor(client, wait_s)
+
+
+def _study_at(source: Path, run_stored_code: bool) -> "Study":
+    from framepace.sweeps.study import load_study
+
+    if not source.is_dir():
+        return load_study(source)
+    from framepace.sweeps.store import open_result, study_of
+
+    return study_of(open_result(source), run_stored_code=run_stored_code)
+
+
+def _target(miss_rate: str) -> float:
+    from framepace.sweeps.axes import parse_rate
+
+    try:
+        rate: float = parse_rate(miss_rate)
+    except ValueError as error:
+        raise InputError(f"--miss-rate: {error}") from None
+    if not 0 < rate < 1:
+        raise InputError(f"--miss-rate: {miss_rate} is not between 0 and 1; write it as 0.001 or 0.1%")
+    return rate
+
+
+def _recommend(folder: Path, tree: "xr.DataTree", study: "Study", target: float, run: "Executor") -> None:
+    from framepace.sweeps.fitting import fit
+    from framepace.sweeps.report import write_report
+
+    fitted = fit(tree, miss_rate=target, executor=run)
+    fitted.save(folder)
+    print(fitted, flush=True)
+    write_report(folder, fitted, tree, study)
+    print(f"\nReport: {folder / 'report.html'}")
+
+
+def sweep(
+    source: Annotated[
+        Path, typer.Argument(metavar="STUDY", help="A study file, or a result folder to run again.")
+    ],
+    folder: Annotated[Path | None, _OUTPUT] = None,
+    miss_rate: MissRate = "0.1%",
+    fit: Annotated[
+        bool, typer.Option(help="After the sweep, recommend settings and write the report.")
+    ] = True,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say how big and long it would be.")
+    ] = False,
+    overwrite: Overwrite = False,
+    run_stored_code: Annotated[
+        bool, typer.Option("--run-stored-code", help="Allow the policy code that came with a result folder.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.", rich_help_panel=_WHERE)
+    ] = None,
+    processes: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=_MOST_THREADS, help="Start a local cluster, with a dashboard.", rich_help_panel=_WHERE
+        ),
+    ] = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(min=1, max=_MOST_THREADS, help="Use this many, not one a core.", rich_help_panel=_WHERE),
+    ] = None,
+    wait: Annotated[
+        float,
+        typer.Option(
+            min=0, metavar="SECONDS", help="How long a cluster may have no workers.", rich_help_panel=_WHERE
+        ),
+    ] = 30,
+) -> None:
+    """Sweep a study, recommend settings and write a report. Run again, it resumes."""
+    if sum(choice is not None for choice in (scheduler, processes, threads)) > 1:
+        raise InputError("give only one of --scheduler, --processes and --threads")
+    target, study = _target(miss_rate), _study_at(source, run_stored_code)
+    from framepace.sweeps.estimating import estimate_sweep
+    from framepace.sweeps.store.folder import claimed
+    from framepace.sweeps.sweeping import check_policies, sweep_into
+
+    check_policies(study)
+    if dry_run:
+        print(estimate_sweep(study).in_words(threads or processes))
+        return
+    if folder is None:
+        raise InputError("give a folder for the result, with -o DIR")
+    with (
+        _stoppable(folder, overwrite),
+        claimed(folder),
+        _executor(scheduler, processes, threads, wait) as run,
+    ):
+        tree = sweep_into(study, folder, run, overwrite, progress=True)
+        if fit:
+            _recommend(folder, tree, study, target, run)
+        else:
+            print(f"Swept {study.cells():,} cells into {folder}. For settings, run: framepace fit {folder}")
+
+
+def demo(
+    folder: Annotated[Path, _OUTPUT] = Path("framepace-demo"),
+    miss_rate: MissRate = "0.1%",
+    overwrite: Overwrite = False,
+) -> None:
+    """Run the bundled study of offsets, margins and jitter, as `sweep` would."""
+    sweep(Path(str(files("framepace.sweeps") / "demo.toml")), folder, miss_rate, overwrite=overwrite)
