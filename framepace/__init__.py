@@ -7,10 +7,13 @@ if TYPE_CHECKING:
     from framepace import console as console
     from framepace.kernels.policy import SeenFrame as SeenFrame
     from framepace.kernels.policy import State as State
+    from framepace.sweeps import plots as plots
     from framepace.sweeps.axes import Range as Range
     from framepace.sweeps.captures import Capture as Capture
     from framepace.sweeps.captures import read_capture as read_capture
     from framepace.sweeps.errors import InputError as InputError
+    from framepace.sweeps.fitting import Fit as Fit
+    from framepace.sweeps.fitting import fit as fit
     from framepace.sweeps.gpu.commands import Gpu as Gpu
     from framepace.sweeps.study import Study as Study
     from framepace.sweeps.study import load_study as load_study
@@ -28,13 +31,14 @@ _HOMES = {
     "sweeps.axes": ("Range",),
     "sweeps.captures": ("Capture", "read_capture"),
     "sweeps.errors": ("InputError",),
+    "sweeps.fitting": ("Fit", "fit"),
     "sweeps.gpu.commands": ("Gpu",),
     "sweeps.study": ("Study", "load_study"),
     "sweeps.sweeping": ("sweep",),
     "sweeps.tables": ("Display", "Frame", "Policy", "Run", "Workload"),
     "sweeps.tracing": ("trace",),
 }
-_MODULES = {"console": "console"}
+_MODULES = {"console": "console", "plots": "sweeps.plots"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from framepace.cli.convert import convert
+from framepace.cli.fit import fit
 from framepace.cli.inspect import inspect
 from framepace.cli.sweep import demo, sweep
 from framepace.cli.trace import trace
@@ -16,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (demo, sweep, trace, inspect, convert):
+for _command in (demo, sweep, fit, trace, inspect, convert):
     app.command()(_command)
 
 

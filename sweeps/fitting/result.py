@@ -3,8 +3,10 @@
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+import pandas as pd
+import xarray as xr
 from pydantic import PrivateAttr, ValidationError
 
 from framepace.sweeps.axes import values_of
@@ -12,15 +14,13 @@ from framepace.sweeps.errors import InputError
 from framepace.sweeps.fitting.records import CaptureEvidence, Formula, Recommendation, Record
 from framepace.sweeps.fitting.wording import in_words, rate_text, table_rows
 from framepace.sweeps.grid import Grid
+from framepace.sweeps.spreadsheet import write_csv
 from framepace.sweeps.store import study_of
 from framepace.sweeps.store.files import replacing
 from framepace.sweeps.store.reading import STORE
 from framepace.sweeps.study import Study
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-RECOMMENDATION = "recommendation.json"
+RECOMMENDATION, LOOKUP = "recommendation.json", "lookup.csv"
 _MOST_HTML_ROWS = 200
 _TABLE_FIGURES = ("late_rate", "latency_mean_us", "latency_p99_us")
 
@@ -54,8 +54,6 @@ class Fit(Record):
     def study(self) -> Study:
         """What was fitted; for a capture, the study that `fit` made of it. A loaded fit rebuilds it."""
         if self._study is None:
-            import xarray as xr
-
             record = xr.DataTree(xr.Dataset(attrs=self.provenance))
             record.encoding = {"source": str(self._folder / STORE)} if self._folder else {}
             self._study = study_of(record)
@@ -75,9 +73,8 @@ class Fit(Record):
             values["offset_fraction"] = None
         return grid.with_values(**values)
 
-    def to_dataframe(self) -> "pd.DataFrame":
+    def to_dataframe(self) -> pd.DataFrame:
         """The lookup table: a row for each scenario and policy."""
-        import pandas as pd
 
         def columns(rows: list[dict[str, Any]]) -> pd.DataFrame:
             return pd.DataFrame(rows, dtype=object).convert_dtypes()
@@ -97,11 +94,13 @@ class Fit(Record):
         return pd.concat([keys, columns([each.settings for each in chosen]), pd.DataFrame(figures)], axis=1)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Writes recommendation.json into a folder, or to a path that ends in .json."""
+        """Writes recommendation.json and lookup.csv into a folder, or the first to a path ending in .json."""
         path = _file_in(folder)
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
             draft.write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        if path != Path(folder):
+            write_csv(self.to_dataframe(), path.with_name(LOOKUP))
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:

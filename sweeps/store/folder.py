@@ -19,7 +19,7 @@ from framepace.sweeps.store.inputs import INPUTS
 from framepace.sweeps.store.reading import STORE, stored_attributes
 
 _LOCK, _SCRATCH = ".framepace.lock", ".framepace.scratch"
-_BESIDE_THE_STORE = (CHECKPOINTS, INPUTS, "recommendation.json", "report.html", "figures")
+_BESIDE_THE_STORE = (CHECKPOINTS, INPUTS, "recommendation.json", "lookup.csv", "report.html", "figures")
 _LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
@@ -38,10 +38,10 @@ def clear(folder: Path) -> None:
         _remove(move(folder / STORE, folder / _SCRATCH))
 
 
-def _refuse_unrelated(folder: Path) -> None:
+def _refuse_unrelated(folder: Path, mark: str) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; give a folder for the result")
-    if folder.is_dir() and not (folder / STORE).exists():
+    if folder.is_dir() and not (folder / STORE).exists() and not (folder / mark).exists():
         others = {path.name for path in folder.iterdir()} - {_LOCK, _SCRATCH, *_LEFT_BY_FILE_MANAGERS}
         if others:
             raise InputError(
@@ -51,9 +51,9 @@ def _refuse_unrelated(folder: Path) -> None:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Holds the folder's lock, which the system drops if the process dies."""
-    _refuse_unrelated(folder)
+def claimed(folder: Path, mark: str = STORE) -> Iterator[None]:
+    """Holds the folder's lock, which the system drops if the process dies. `mark` shows a result."""
+    _refuse_unrelated(folder, mark)
     is_new, lock = not folder.exists(), FileLock(folder / _LOCK, blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -62,7 +62,7 @@ def claimed(folder: Path) -> Iterator[None]:
             yield
         finally:
             lock.release()
-            if is_new and not (folder / STORE).exists():
+            if is_new and not (folder / mark).exists():
                 with suppress(OSError):
                     _remove(folder / _SCRATCH)
                     _remove(folder / _LOCK)
