@@ -1,0 +1,1 @@
+"""Times framepace beside other ways to write the same model. Run `python -m benchmarks.speed`."""

@@ -1,0 +1,33 @@
+"""Prints the tables of docs/speed.md. Name sections to run only those."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.speed import commands, features
+
+
+def _table(header: tuple[str, ...], *parts: Iterable[tuple[str, ...]]) -> None:
+    print(f"\n| {' | '.join(header)} |\n|---|---:|---:|")
+    for part in parts:
+        for row in part:
+            print(f"| {' | '.join(row)} |", flush=True)
+
+
+def main(sections: list[str]) -> None:
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        if "baselines" in sections:
+            from benchmarks.speed import baselines
+
+            _table(("Way", "Device-frames", ""), baselines.rows())
+        if "features" in sections:
+            avx2 = ("The yardstick, AVX2 only", f"{commands.avx2_rate(scratch) / 1e6:,.0f} M/s", "")
+            capture = commands.write_capture(scratch / "replayed.csv", 50_000)
+            _table(("Sweep", "Device-frames", ""), features.rows(capture), [avx2])
+        if "commands" in sections:
+            _table(("Job", "Command line", "Python call"), commands.rows(scratch))
+
+
+main(sys.argv[1:] or ["baselines", "features", "commands"])

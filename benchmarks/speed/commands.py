@@ -1,0 +1,86 @@
+"""How long each command, and the Python call behind it, takes on small and large inputs."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import framepace
+from benchmarks.speed.timing import seconds
+
+ROOT = Path(__file__).parents[2]
+_TRACED = "[workload]\ncpu_update_ms = 4\ngpu_graphics_ms = 9\njitter = 0.1\n[policy.tracking]\n[run]\nframes = {}\n"
+
+
+def write_capture(path: Path, frames: int) -> Path:
+    """A PresentMon capture of a game whose load drifts and sometimes spikes."""
+    random = np.random.default_rng(frames)
+    drift = 1 + 0.2 * np.sin(np.arange(frames) / 900)
+    cpu_ms, gpu_ms = (mean_ms * drift * random.lognormal(0, 0.08, frames) for mean_ms in (4, 8))
+    gpu_ms += 5 * (random.random(frames) < 0.0005)
+    columns = {"Application": "game.exe", "ProcessID": 1, "SwapChainAddress": "0x1", "SyncInterval": 0}
+    frame_ms = np.maximum(cpu_ms, gpu_ms) + 0.1
+    times = {"FrameTime": frame_ms, "CPUBusy": cpu_ms, "CPUWait": frame_ms - cpu_ms, "GPUBusy": gpu_ms}
+    pd.DataFrame({**columns, **times}).to_csv(path, index=False, float_format="%.4f")
+    return path
+
+
+def _python(*arguments: object, **environment: object) -> str:
+    variables = {**os.environ, **{name: str(value) for name, value in environment.items()}}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=variables, cwd=ROOT, check=True, capture_output=True, text=True).stdout
+
+
+def avx2_rate(scratch: Path) -> float:
+    code = "from benchmarks.speed import problem, timing; print(timing.sweep_rate(problem.YARDSTICK))"
+    target = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    return float(_python("-c", code, NUMBA_CACHE_DIR=scratch / "avx2", **target))
+
+
+def rows(scratch: Path) -> Iterator[tuple[str, str, str]]:
+    folders = (scratch / f"folder-{number}" for number in count())
+
+    def row(
+        name: str, arguments: str, call: Callable[[], object] | None = None, cold: bool = False
+    ) -> tuple[str, str, str]:
+        """In `arguments`, NEW stands for an empty folder and @name for a scratch file."""
+
+        def run() -> None:
+            words = [
+                next(folders) if word == "NEW" else scratch / word[1:] if word[0] == "@" else word
+                for word in arguments.split()
+            ]
+            _python("-m", "framepace", *words, **({"NUMBA_CACHE_DIR": next(folders)} if cold else {}))
+
+        return name, f"{seconds(run, 1 if cold else 2):.2f} s", f"{seconds(call, 2):.3f} s" if call else ""
+
+    yardstick, demo = ROOT / "examples" / "yardstick.toml", ROOT / "sweeps" / "demo.toml"
+    yield row("`--help`", "--help")
+    for frames in (600, 1_000_000):
+        study = scratch / "traced.toml"
+        study.write_text(_TRACED.format(frames))
+        name = f"`trace`, {frames:,} frames"
+        yield row(name, "trace @traced.toml --csv @frames.csv", lambda study=study: framepace.trace(study))
+        if frames == 600:
+            yield row(f"{name}, cold", "trace @traced.toml", cold=True)
+    yield row("`demo`", "demo -o NEW", lambda: framepace.sweep(demo))
+    yield row("`demo`, cold", "demo -o NEW", cold=True)
+    yield row(
+        "`sweep`, the yardstick", "sweep examples/yardstick.toml -o NEW", lambda: framepace.sweep(yardstick)
+    )
+    _python("-m", "framepace", "demo", "-o", scratch / "demo")
+    yield row("`fit`, the demo's result", "fit @demo", lambda: framepace.fit(scratch / "demo"))
+    yield row("`plot`, the demo's result", "plot @demo")
+    for frames in (10_000, 1_000_000):
+        path = write_capture(scratch / "game.csv", frames)
+        yield row(
+            f"`inspect`, {frames:,} frames",
+            "inspect @game.csv",
+            lambda path=path: framepace.read_capture(path),
+        )
+        yield row(f"`fit`, {frames:,} frames", "fit @game.csv", lambda path=path: framepace.fit(path))
