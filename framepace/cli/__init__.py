@@ -7,6 +7,7 @@ import typer
 from framepace.cli.convert import convert
 from framepace.cli.fit import fit
 from framepace.cli.inspect import inspect
+from framepace.cli.plot import plot
 from framepace.cli.sweep import demo, sweep
 from framepace.cli.trace import trace
 from framepace.sweeps.errors import InputError
@@ -17,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (demo, sweep, fit, trace, inspect, convert):
+for _command in (demo, sweep, fit, plot, trace, inspect, convert):
     app.command()(_command)
 
 

@@ -1,0 +1,27 @@
+"""framepace plot"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def plot(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `sweep` or `fit -o` wrote.")],
+    formats: Annotated[
+        list[str] | None,
+        typer.Option("--format", metavar="png|svg|pdf", help="The figures' format. Repeat it for several."),
+    ] = None,
+) -> None:
+    """Draw the figures and the report again from a stored result."""
+    from framepace.sweeps.plots.sheet import format_of
+    from framepace.sweeps.plots.sources import stored
+    from framepace.sweeps.report import write_report
+
+    kinds = [format_of(name.strip()) for given in formats or ["png"] for name in given.split(",")]
+    tree, fit = stored(folder)
+    if fit is None:
+        from framepace.sweeps.fitting import fit as fit_sweep
+
+        fit = fit_sweep(folder)
+    print(f"Report: {write_report(folder, fit, tree, formats=kinds)}\nFigures: {folder / 'figures'}")

@@ -1,0 +1,166 @@
+"""Recommended settings along a scenario's parameter, with their fitted formulas."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from framepace.sweeps.errors import InputError
+from framepace.sweeps.fitting import Fit, Formula, Recommendation
+from framepace.sweeps.fitting.wording import formula_expression
+from framepace.sweeps.plots.colours import FAINT, Look, policy_looks, tint
+from framepace.sweeps.plots.labels import axis_label, capitalised, describe, in_sentence, percent, shorten
+from framepace.sweeps.plots.scales import Ruler
+from framepace.sweeps.plots.selection import Values
+from framepace.sweeps.plots.sheet import Panels, Sheet
+from framepace.sweeps.plots.sources import Folder, agree, check_scenario_keys, fit_of, of_policy, scenario_of
+
+LATENCY = "latency_mean_us"
+_MOST_COLUMNS, _MOST_WRITTEN = 4, 6
+
+
+def scenario_values(fit: Fit) -> dict[str, list[Any]]:
+    """The scenario's parameters that vary, the most telling first, with their values in order."""
+    values = {
+        key: list(dict.fromkeys(each.scenario[key] for each in fit.recommendations))
+        for key in fit.best.scenario
+    }
+    fitted = {each.variable for each in fit.formulas}
+    keys = sorted(values, key=lambda key: (key not in fitted, key != "jitter", -len(values[key])))
+    return {
+        key: values[key] if isinstance(values[key][0], str) else sorted(values[key])
+        for key in keys
+        if len(values[key]) > 1
+    }
+
+
+def setting_of(chosen: Recommendation) -> str | None:
+    """The one number that a policy is tuned by, if it is a time."""
+    key = "offset_us" if chosen.kind == "fixed" else "margin_us"
+    return key if key in chosen.settings else None
+
+
+def _draw_points(
+    sheet: Sheet, panel: Axes, ruler: Ruler, x: str, name: str, own: Sequence[Recommendation], look: Look
+) -> None:
+    """One policy's recommendations. A longer period is darker, and a target not met is hollow."""
+    periods = sorted({int(each.settings["period"]) for each in own})
+    size = 4.5 if len(own) < 40 else 2.5
+    if name == LATENCY and ruler.numeric:
+        joined = sorted((ruler.position(each.scenario[x]), each.latency_mean_us / 1000) for each in own)
+        panel.plot(*zip(*joined, strict=True), color=look.colour, linewidth=0.6, alpha=0.5)
+    for period, feasible in product(periods, (True, False)):
+        if part := [each for each in own if (each.settings["period"], each.feasible) == (period, feasible)]:
+            colour = tint(look.colour, -0.55 * (1 - 0.25 ** (period - 1)) / 0.75 * 0.8)
+            style: dict[str, Any] = {
+                "color": colour,
+                "marker": look.marker,
+                "markersize": size,
+                "linestyle": "",
+            }
+            heights = [
+                each.latency_mean_us / 1000 if name == LATENCY else each.settings[name] for each in part
+            ]
+            across = [ruler.position(each.scenario[x]) for each in part]
+            panel.plot(
+                across, heights, markerfacecolor=colour if feasible else "white", markeredgewidth=0.8, **style
+            )
+            sheet.explain(f"{shorten(own[0].policy)}, period {period}", **style)
+
+
+def _formula_label(fitted: Formula, facet: Values) -> str:
+    where = describe({**facet, **fitted.settings})
+    return f"{shorten(fitted.policy)} ({where}): {formula_expression(fitted)}, within {fitted.worst_error_us:.0f} µs"
+
+
+def formula(
+    result: Fit | Folder,
+    ax: Panels = None,
+    *,
+    x: str | None = None,
+    policy: str | None = None,
+    select: Values | None = None,
+) -> Figure:
+    """The recommended offset or margin against `x`, such as jitter, and the latency that it gives."""
+    fit, select = fit_of(result), select or {}
+    check_scenario_keys(fit, {**select, **({x: None} if x else {})})
+    values = {key: each for key, each in scenario_values(fit).items() if key not in select}
+    if (x := x or next(iter(values), None)) is None or x not in values:
+        raise InputError(
+            "this figure needs a fit over several values of a scenario's parameter, such as jitter"
+        )
+    column = next(
+        (key for key in values if key != x and len(values[key]) <= _MOST_COLUMNS and ax is None), None
+    )
+    held = {
+        key: value for key, value in scenario_of(fit, select)[0].scenario.items() if key not in (x, column)
+    }
+    here = [each for each in of_policy(fit.recommendations, policy) if agree(each.scenario, held)]
+    shown = [each for each in here if each.settings]
+    settings = {setting_of(each) for each in shown}
+    names = [*(name for name in ("offset_us", "margin_us") if name in settings), LATENCY]
+    names = names[:1] if isinstance(ax, Axes) else names
+    facets = [{column: value} for value in values[column]] if column else [{}]
+    policies = list(dict.fromkeys(each.policy for each in shown))
+    fitted = [
+        each
+        for each in fit.formulas
+        if each.variable == x
+        and each.policy in policies
+        and each.setting in names
+        and agree(each.scenario, held)
+    ]
+    looks, ruler = (
+        policy_looks(each.policy for each in fit.recommendations),
+        Ruler(np.array(values[x]), by_value=bool(fitted)),
+    )
+
+    if column:
+        sheet = Sheet(ax, len(names), [1] * len(facets), row_in=1.6, sharex=True, sharey="row")
+    else:
+        sheet = Sheet(ax, 1, [1] * len(names), row_in=2.3)
+    for panel, (name, facet) in zip(sheet.panels, product(names, facets), strict=True):
+        within = [
+            each for each in shown if agree(each.scenario, facet) and name in (LATENCY, setting_of(each))
+        ]
+        for each_policy in policies:
+            if own := [each for each in within if each.policy == each_policy]:
+                _draw_points(sheet, panel, ruler, x, name, own, looks[each_policy])
+        if not within:
+            sheet.say_empty(panel, "No setting to recommend.")
+        ruler.mark_out(panel, "x", sheet.room_in(panel)[0])
+        panel.ticklabel_format(axis="y", style="plain", useOffset=False)
+        across, up = not column or name == names[-1], facet == facets[0]
+        sheet.label(
+            panel,
+            axis_label(x) * across,
+            axis_label(name) * up,
+            capitalised(describe(facet)) * (name == names[0]),
+        )
+    if not all(each.feasible for each in shown):
+        sheet.explain(
+            "Hollow: best reachable, target not met",
+            color=FAINT,
+            marker="o",
+            markersize=4.5,
+            markerfacecolor="white",
+            linestyle="",
+        )
+    for panel, (name, facet) in zip(sheet.panels, product(names, facets), strict=True):
+        for each in (each for each in fitted if each.setting == name and agree(each.scenario, facet)):
+            along = np.linspace(*each.domain, 60)
+            [line] = panel.plot(
+                along, each(along), color=looks[each.policy].colour, linewidth=1.1, zorder=1.9
+            )
+            if len(fitted) <= _MOST_WRITTEN:
+                sheet.explain(_formula_label(each, facet), line, wide=True)
+    return sheet.finish(
+        f"Recommended settings against {in_sentence(x)}, for a miss rate of {percent(fit.target_miss_rate)}",
+        f"At {describe(held)}." * bool(held),
+        "Curves are fitted formulas; recommendation.json holds their coefficients."
+        * (len(fitted) > _MOST_WRITTEN),
+        f"Unfinished or hung: {len(here) - len(shown):,} of {len(here):,} points." * (len(shown) < len(here)),
+    )

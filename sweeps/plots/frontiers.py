@@ -1,0 +1,139 @@
+"""Each policy's least latency for every miss rate."""
+
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from framepace.sweeps.fitting import Fit, Recommendation
+from framepace.sweeps.plots.colours import policy_looks
+from framepace.sweeps.plots.labels import axis_label, describe, shorten
+from framepace.sweeps.plots.marks import mark
+from framepace.sweeps.plots.scales import Floats, RateScale, draw_rate_axis
+from framepace.sweeps.plots.selection import Values, cut, dimensions, even_sample, is_scenario
+from framepace.sweeps.plots.sheet import Panels, Sheet
+from framepace.sweeps.plots.sources import Folder, check_scenario_keys, scenario_of, stored, sweep_of
+from framepace.sweeps.plots.sweep_curves import NO_FIGURES
+
+_MOST_CELLS, _MOST_MARKERS = 250_000, 12
+_FIGURES = ("miss_rate", "miss_rate_low", "miss_rate_high", "latency_mean_us")
+
+
+class Frontier(NamedTuple):
+    """Settings by rising latency and falling miss rate."""
+
+    miss_rate: Floats
+    low: Floats
+    high: Floats
+    latency_us: Floats
+
+
+def unbeaten(miss_rates: Floats, latencies_us: Floats) -> np.ndarray:
+    """The indices, by rising latency, of the settings that no other beats on both counts."""
+    order = np.lexsort((miss_rates, latencies_us))
+    order = order[np.isfinite(miss_rates[order] + latencies_us[order])]
+    least_so_far = np.minimum.accumulate(np.append(np.inf, miss_rates[order]))[:-1]
+    kept: np.ndarray = order[miss_rates[order] < least_so_far]
+    return kept
+
+
+def _of_fit(chosen: Recommendation) -> Frontier:
+    scores = [each for each in chosen.frontier or [chosen] if not each.hang_rate > 0]
+    rows = np.array(
+        [(each.miss_rate, *each.miss_rate_interval, each.latency_mean_us) for each in scores]
+    ).reshape(-1, 4)
+    return Frontier(*rows[unbeaten(rows[:, 0], rows[:, 3])].T)
+
+
+def _of_sweep(node: xr.Dataset, select: Values, scenario: Values) -> tuple[Frontier, Values]:
+    """With the value of each dimension that was held."""
+    free = [key for key in dimensions(node) if not (key in select or key in scenario or is_scenario(key))]
+    cells = cut(
+        node,
+        list(even_sample({key: node.sizes[key] for key in free}, _MOST_CELLS).items()),
+        [*_FIGURES, "hang_rate"],
+        select,
+        scenario,
+    )
+    sound = cells.data["hang_rate"].to_numpy().ravel() == 0
+    rows = np.column_stack([cells.data[name].to_numpy().ravel()[sound] for name in _FIGURES])
+    return Frontier(*rows[unbeaten(rows[:, 0], rows[:, 3])].T), cells.held
+
+
+def frontiers_of(
+    tree: xr.DataTree | None, fit: Fit | None, select: Values
+) -> tuple[dict[str, Frontier], Values]:
+    """By policy, with the scenario. A sweep stands in where the fit has no frontier of its own."""
+    group = {each.policy: each for each in scenario_of(fit, select)} if fit else {}
+    held: Values = next(iter(group.values())).scenario if group else {}
+    fronts = {name: _of_fit(each) for name, each in group.items()}
+    settings_held = bool(fit and select.keys() - held.keys())
+    nodes = {name: node.to_dataset() for name, node in tree.children.items()} if tree is not None else {}
+    if fit and not nodes:
+        check_scenario_keys(fit, select)
+    # A key that no policy has is left in, to be refused.
+    known = {key for node in nodes.values() for key in dimensions(node)}
+    for name, node in nodes.items():
+        if name not in group or settings_held or not group[name].frontier:
+            own = {key: value for key, value in select.items() if key in node.dims or key not in known}
+            fronts[name], at = _of_sweep(node, own, held)
+            held = {**held, **at}
+    return fronts, held
+
+
+def frontier(
+    result: xr.DataTree | Fit | Folder,
+    ax: Panels = None,
+    *,
+    fit: Fit | None = None,
+    select: Values | None = None,
+) -> Figure:
+    """Mean latency against miss rate in one scenario, over every setting of each policy."""
+    tree: xr.DataTree | None = None
+    if isinstance(result, Fit):
+        fit = result
+    elif isinstance(result, xr.DataTree | xr.Dataset):
+        tree, fit = sweep_of(result, fit)
+    else:
+        tree, kept = stored(result)
+        fit = fit or kept
+    fronts, held = frontiers_of(tree, fit, select or {})
+    looks, target = policy_looks(fronts), fit.target_miss_rate if fit else None
+    chosen = [each for each in scenario_of(fit, select or {}) if each.settings] if fit else []
+    rates = np.concatenate(
+        [*(front.miss_rate for front in fronts.values()), [each.miss_rate for each in chosen]]
+    )
+    highs = np.concatenate(
+        [*(front.high for front in fronts.values()), [each.miss_rate_interval[1] for each in chosen]]
+    )
+    scale = RateScale.of(rates, highs, target)
+
+    sheet = Sheet(ax, row_in=3.0)
+    [panel] = sheet.panels
+    drawn = {name: front for name, front in fronts.items() if len(front.miss_rate)}
+    for name, front in drawn.items():
+        x, y, (colour, marker) = scale.place(front.miss_rate), front.latency_us / 1000, looks[name]
+        low, high = (
+            np.where(front.miss_rate == 0, x, scale.place(limit)) for limit in (front.low, front.high)
+        )
+        panel.fill_betweenx(y, low, high, color=colour, alpha=0.2, linewidth=0)
+        every = -(-len(x) // _MOST_MARKERS)
+        [line] = panel.plot(x, y, color=colour, linewidth=1.2, marker=marker, markersize=3.2, markevery=every)
+        sheet.explain(shorten(name), line)
+    for each in chosen:
+        point = (float(scale.place(each.miss_rate)), each.latency_mean_us / 1000, each.feasible)
+        mark(sheet, panel, [point], looks[each.policy].colour)
+    draw_rate_axis(sheet, panel, "x", scale, target)
+    panel.ticklabel_format(axis="y", style="plain", useOffset=False)
+    sheet.label(panel, axis_label("miss_rate"), axis_label("latency_mean_us"))
+    if not drawn:
+        sheet.say_empty(panel, NO_FIGURES)
+    absent = [shorten(name) for name in fronts if name not in drawn]
+    return sheet.finish(
+        "Frontier of latency against miss rate",
+        f"At {describe(held)}." * bool(held),
+        "A line joins the settings of a policy that no other of its settings beats on both counts; lower left is better.",
+        "Bands are 95 % confidence limits on the miss rate.",
+        f"Unfinished or hung: {', '.join(absent)}." * bool(absent and drawn),
+    )

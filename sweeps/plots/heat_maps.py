@@ -1,0 +1,151 @@
+"""Any variable over two parameters, with the target's contour."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps, patheffects
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from framepace.sweeps.errors import InputError
+from framepace.sweeps.fitting import Fit
+from framepace.sweeps.plots.colours import FAINT, GAP, INK
+from framepace.sweeps.plots.labels import (
+    axis_label,
+    capitalised,
+    display_scale,
+    in_sentence,
+    is_rate,
+    listed,
+    percent,
+    shorten,
+)
+from framepace.sweeps.plots.marks import anchor_of, mark, place_of, recommended_at
+from framepace.sweeps.plots.scales import Floats, Ruler, label_rates, rate_ticks
+from framepace.sweeps.plots.selection import Values, cut, is_scenario, node_of, swept
+from framepace.sweeps.plots.sheet import Panels, Sheet
+from framepace.sweeps.plots.sources import DEFAULT_TARGET, Folder, sweep_of
+from framepace.sweeps.plots.sweep_curves import (
+    NO_FIGURES,
+    gaps_note,
+    rate_scale,
+    variables_for,
+    with_hangs,
+    with_limits,
+)
+
+MOST_CELLS_A_SIDE, _MOST_MARKS = 160, 40
+ZERO_COLOUR = "#dcecf5"
+
+
+def heat_axes(
+    node: xr.Dataset, x: str | None = None, y: str | None = None, held: Sequence[str] = ()
+) -> tuple[str, str]:
+    """By default, the policy's main setting across and a scenario's parameter up."""
+    free = [key for key in swept(node) if key not in (x, y, *held)]
+    if len(free) < (x is None) + (y is None):
+        raise InputError("a heat map needs two swept parameters")
+    return x or free.pop(0), y or min(free, key=lambda key: (key != "jitter", not is_scenario(key)))
+
+
+def _contour_points(ruler: Ruler) -> tuple[Floats, Any]:
+    """Positions and their cells. Nothing lies between two names, so the contour runs straight across each."""
+    cells = np.arange(len(ruler.values))
+    if not ruler.named:
+        return ruler.positions, cells
+    return (ruler.positions[:, None] + [-0.499, 0.499]).ravel(), cells.repeat(2)
+
+
+def _draw_target(sheet: Sheet, panel: Axes, across: Ruler, up: Ruler, rates: Floats, target: float) -> None:
+    (x, columns), (y, rows) = _contour_points(across), _contour_points(up)
+    heights = np.log(rates[np.ix_(rows, columns)] / target)
+    contour = panel.contour(x, y, heights, levels=[0], colors=INK, linewidths=1)
+    contour.set_path_effects([patheffects.withStroke(linewidth=2.2, foreground="white")])
+    sheet.explain(f"Miss rate at the target, {percent(target)}", color=INK, linewidth=1)
+
+
+def _draw_cells(sheet: Sheet, panel: Axes, across: Ruler, up: Ruler, data: xr.Dataset, name: str) -> None:
+    values, norm = data[name].to_numpy() * display_scale(name), Normalize()
+    colours = colormaps["viridis_r"].with_extremes(bad=GAP)
+    if scale := is_rate(name) and rate_scale(data, name, None):
+        colours = colormaps["magma_r"].with_extremes(under=ZERO_COLOUR, bad=GAP)
+        values, norm = scale.place(values), LogNorm(2 * scale.floor, 1)
+        if scale.limit is not None:
+            sheet.explain(scale.zero_label(), Patch(facecolor=ZERO_COLOUR, edgecolor=FAINT, linewidth=0.4))
+    mesh = panel.pcolormesh(across.edges(), up.edges(), values, cmap=colours, norm=norm, rasterized=True)
+    if np.isnan(values).any():
+        sheet.explain(
+            "Unfinished" if (data["hang_rate"].fillna(0) == 0).all() else "Unfinished or hung",
+            Patch(facecolor=GAP),
+        )
+    if np.isnan(values).all():
+        sheet.say_empty(panel, NO_FIGURES)
+        return
+    bar = sheet.colour_bar(panel, mesh, axis_label(name))
+    if scale:
+        label_rates(bar.long_axis, rate_ticks(2 * scale.floor, most=int(sheet.room_in(panel)[0] / 0.5) + 1))
+    else:
+        bar.long_axis.set_major_locator(MaxNLocator(5))
+        bar.long_axis.set_major_formatter("{x:.6g}")
+
+
+def heat_map(
+    result: xr.DataTree | Folder,
+    ax: Panels = None,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    variables: str | Sequence[str] | None = None,
+    policy: str | None = None,
+    fit: Fit | None = None,
+    target: float | None = None,
+    select: Values | None = None,
+) -> Figure:
+    """A panel for each variable. The contour is at `target`, or else at the fit's target."""
+    tree, fit = sweep_of(result, fit)
+    policy, node = node_of(tree, policy, x, y)
+    names, select = variables_for(variables, ax), select or {}
+    x, y = heat_axes(node, x, y, list(select))
+    drawn = [(y, MOST_CELLS_A_SIDE), (x, MOST_CELLS_A_SIDE)]
+    cells = cut(node, drawn, with_limits([*names, "miss_rate"]), select, anchor_of(fit, policy, select))
+    names, data = with_hangs(names, cells, variables is None and ax is None), cells.data
+    if (
+        not 0
+        < (target := (fit.target_miss_rate if fit else DEFAULT_TARGET) if target is None else target)
+        < 1
+    ):
+        raise InputError(f"target: {target} is not a rate between 0 and 1, such as 0.001")
+    across, up = Ruler(data[x].to_numpy()), Ruler(data[y].to_numpy())
+    rates = rate_scale(data, "miss_rate", target).place(data["miss_rate"])
+    meets, fails = (rates <= target).any(), (rates > target).any()
+    points = [
+        (across.position(place_of(each)[x]), up.position(place_of(each)[y]), each.feasible)
+        for each in recommended_at(fit, policy, cells.held, [x, y])
+    ]
+    # Marks along an axis of settings show a choice; elsewhere every cell would have one.
+    points = [point for point in points if across.holds(point[0]) and up.holds(point[1])]
+    points = [] if is_scenario(x) and is_scenario(y) else points[:: -(-len(points) // _MOST_MARKS) or 1]
+
+    sheet = Sheet(ax, 1, [1] * len(names), row_in=2.6, sharey=True)
+    for panel, name in zip(sheet.panels, names, strict=True):
+        panel.grid(False)
+        _draw_cells(sheet, panel, across, up, data, name)
+        if meets and fails:
+            _draw_target(sheet, panel, across, up, rates, target)
+        mark(sheet, panel, points, "white")
+        across.mark_out(panel, "x", sheet.room_in(panel)[0])
+        up.mark_out(panel, "y", 1.4 * sheet.room_in(panel)[1])
+        panel.set(xlim=across.edges()[[0, -1]], ylim=up.edges()[[0, -1]])
+        sheet.label(panel, axis_label(x), axis_label(y) * (name == names[0]))
+    return sheet.finish(
+        f"{capitalised(listed(map(in_sentence, names)))} by {in_sentence(x)} and {in_sentence(y)}: {shorten(policy)}",
+        cells.note(),
+        f"{'Every' if meets else 'No'} cell drawn has a miss rate of {percent(target)} or less."
+        * bool(meets != fails),
+        gaps_note(cells),
+    )

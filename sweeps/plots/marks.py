@@ -1,0 +1,55 @@
+"""Where recommendations lie among a sweep's cells, and their mark."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from framepace.sweeps.fitting import Fit, Recommendation
+from framepace.sweeps.plots.colours import INK
+from framepace.sweeps.plots.selection import Values
+from framepace.sweeps.plots.sheet import Sheet
+from framepace.sweeps.plots.sources import agree, scenario_of
+
+
+def place_of(chosen: Recommendation) -> dict[str, Any]:
+    """A recommendation's value along any dimension that its sweep may have."""
+    place: dict[str, Any] = {**chosen.scenario, **chosen.settings}
+    if "offset_us" in place:
+        place["offset_fraction"] = place["offset_us"] / chosen.interval_us
+    return place
+
+
+def anchor_of(fit: Fit | None, policy: str, select: Values) -> Values:
+    """The place that a figure keeps to along the dimensions it does not draw."""
+    return (
+        next((place_of(each) for each in scenario_of(fit, select) if each.policy == policy), {})
+        if fit
+        else {}
+    )
+
+
+def recommended_at(fit: Fit | None, policy: str, held: Values, drawn: Sequence[str]) -> list[Recommendation]:
+    """The policy's recommendations that have the held values, and a place on the drawn axes."""
+    return [
+        each
+        for each in (fit.recommendations if fit else ())
+        if each.policy == policy
+        and each.settings
+        and agree(place := place_of(each), held)
+        and set(drawn) <= set(place)
+    ]
+
+
+def mark(sheet: Sheet, panel: Axes, points: Sequence[tuple[float, float, bool]], colour: str) -> None:
+    """Each point is its x, its y and whether it meets the target."""
+    size = 9 if len(points) < 25 else 4.5
+    for feasible, label in ((True, "Recommended"), (False, "Best reachable, target not met")):
+        if places := [(x, y) for x, y, met in points if met == feasible]:
+            look: dict[str, Any] = {
+                "marker": "*" if feasible else "v",
+                "markersize": size if feasible else 0.6 * size,
+            }
+            look |= {"linestyle": "", "markeredgecolor": INK, "markeredgewidth": size / 15}
+            panel.plot(*zip(*places, strict=True), color=colour, zorder=4, clip_on=False, **look)
+            sheet.explain(label, color="white", **look)

@@ -1,0 +1,98 @@
+"""The traces behind the frame-by-frame figures."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import xarray as xr
+
+from framepace.sweeps.errors import InputError
+from framepace.sweeps.fitting import Fit, Recommendation
+from framepace.sweeps.grid import Grid
+from framepace.sweeps.plots.labels import describe
+from framepace.sweeps.plots.selection import Values
+from framepace.sweeps.plots.sources import Folder, check_scenario_keys, fit_of, of_policy, scenario_of
+from framepace.sweeps.study import Study
+from framepace.sweeps.tracing import one_setting, trace_grid
+
+NO_FRAMES = "The GPU hung before any measured frame flipped."
+MOST_RUNS, MOST_TRACED_FRAMES = 8, 20_000
+_MOST_WARM_UP_FRAMES = 200_000
+
+
+class Run(NamedTuple):
+    """One setting on one device."""
+
+    trace: xr.Dataset
+    setting: Values
+    scenario: Values
+    policies: Sequence[str]  # all those of the result, which decide the colours
+
+    @property
+    def policy(self) -> str:
+        return str(self.trace.attrs.get("policy", "game"))
+
+    @property
+    def title(self) -> str:
+        return ": ".join(filter(None, [self.policy, describe(self.setting)]))
+
+    @property
+    def place(self) -> str:
+        return f"At {describe(self.scenario)}." if self.scenario else ""
+
+    @property
+    def hang_note(self) -> str:
+        frames = self.trace["frame"].to_numpy()
+        return (
+            f"The GPU hung in frame {frames[-1] + 1}." if self.trace.attrs.get("hung") and len(frames) else ""
+        )
+
+
+Traceable: TypeAlias = xr.Dataset | Fit | Study | Folder | Sequence[Run]
+
+
+def _traced(grid: Grid) -> xr.Dataset:
+    run = grid.run
+    short = grid.with_run(
+        frames=min(run.frames, MOST_TRACED_FRAMES), warmup=min(run.warmup, _MOST_WARM_UP_FRAMES)
+    )
+    return trace_grid(short, commands=True)
+
+
+def _setting(fit: Fit, chosen: Recommendation) -> Recommendation:
+    """Where every setting hangs, the first one shows how."""
+    if chosen.settings:
+        return chosen
+    axes = Grid(chosen.policy, fit.study.parameters(chosen.policy), fit.study.run).axes
+    first = {key: values[0] for key, values in axes.items() if key not in chosen.scenario}
+    return chosen.model_copy(
+        update={"settings": first or {"fps": fit.study.parameters(chosen.policy)["fps"]}}
+    )
+
+
+def _recommended(fit: Fit, policy: str | None, select: Values, most: int) -> list[Run]:
+    check_scenario_keys(fit, select)
+    group = scenario_of(fit, select)
+    shown = [each for each in of_policy(group, policy) if each.verdict != "unfinished"][:most]
+    if not shown:
+        raise InputError("no setting is recommended yet; finish the sweep first")
+    policies = [each.policy for each in group]
+    return [
+        Run(_traced(fit.grid(_setting(fit, each))), each.settings, each.scenario, policies) for each in shown
+    ]
+
+
+def runs_of(result: Traceable, policy: str | None, select: Values | None, most: int = MOST_RUNS) -> list[Run]:
+    """A trace itself, a study's one setting, or a fit's best recommendations for one scenario."""
+    if isinstance(result, xr.Dataset) and "flip_us" in result:
+        return [Run(result, {}, {}, ())]
+    if isinstance(result, list):
+        return result[:most]
+    if isinstance(result, Study) or (isinstance(result, str | PathLike) and Path(result).suffix == ".toml"):
+        return [Run(_traced(one_setting(result, policy, dict(select or {}))), {}, select or {}, ())]
+    if not isinstance(result, Fit | str | PathLike):
+        raise InputError(
+            f"this figure needs a trace, a study, a fit or its folder, not a {type(result).__name__}"
+        )
+    return _recommended(fit_of(result), policy, select or {}, most)

@@ -1,0 +1,193 @@
+"""Miss rate, latency or any other variable against one parameter."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from framepace.sweeps.errors import InputError
+from framepace.sweeps.fitting import Fit, Recommendation
+from framepace.sweeps.plots.colours import GAP, policy_looks, shades
+from framepace.sweeps.plots.labels import (
+    axis_label,
+    capitalised,
+    describe,
+    display_scale,
+    in_sentence,
+    is_rate,
+    listed,
+    shorten,
+)
+from framepace.sweeps.plots.marks import anchor_of, mark, place_of, recommended_at
+from framepace.sweeps.plots.scales import RateScale, Ruler, draw_rate_axis
+from framepace.sweeps.plots.selection import Cut, Values, cut, is_scenario, node_of, swept
+from framepace.sweeps.plots.sheet import Panels, Sheet
+from framepace.sweeps.plots.sources import Folder, sweep_of
+
+MAIN_VARIABLES = ("miss_rate", "latency_mean_us")
+LIMITS = {
+    "miss_rate": ("miss_rate_low", "miss_rate_high"),
+    "latency_mean_us": ("latency_mean_low_us", "latency_mean_high_us"),
+}
+NO_FIGURES = "No figures here: the cells are unfinished, or the GPU hung."
+_MOST_POINTS, _MOST_LINES, _MOST_COLUMNS = 400, 5, 3
+_AUTO = "auto"
+
+
+def variables_for(variables: str | Sequence[str] | None, ax: Panels) -> list[str]:
+    if variables is None:
+        return list(MAIN_VARIABLES[: 1 if isinstance(ax, Axes) else None])
+    if not variables:
+        raise InputError("variables: name at least one, such as miss_rate")
+    return [variables] if isinstance(variables, str) else list(variables)
+
+
+def with_limits(variables: Sequence[str]) -> list[str]:
+    return [*variables, *(limit for name in variables for limit in LIMITS.get(name, ())), "hang_rate"]
+
+
+def with_hangs(names: list[str], cells: Cut, by_default: bool) -> list[str]:
+    """Hangs get a panel wherever there are any, in place of those that they leave blank."""
+    if not (by_default and (cells.data["hang_rate"] > 0).any()):
+        return names
+    return [*(name for name in names if cells.data[name].notnull().any()), "hang_rate"]
+
+
+def rate_scale(
+    data: xr.Dataset, name: str, target: float | None, marked: Sequence[Recommendation] = ()
+) -> RateScale:
+    if name != "miss_rate":
+        return RateScale.of(data[name], event=name.removesuffix("_rate").replace("late", "late frame"))
+    rates = np.append(data[name], [each.miss_rate for each in marked])
+    return RateScale.of(
+        rates, np.append(data["miss_rate_high"], [each.miss_rate_interval[1] for each in marked]), target
+    )
+
+
+def gaps_note(cells: Cut) -> str:
+    hang_rate = cells.data["hang_rate"].to_numpy()
+    hung, unfinished, total = int((hang_rate > 0).sum()), int(np.isnan(hang_rate).sum()), hang_rate.size
+    return " ".join(
+        [f"Unfinished: {unfinished:,} of these {total:,} cells."] * bool(unfinished)
+        + [f"The GPU hung in {hung:,} of these {total:,} cells; figures cover the frames that flipped."]
+        * bool(hung)
+    )
+
+
+def _facets(
+    node: xr.Dataset, free: list[str], hue: str | None, column: str | None
+) -> tuple[str | None, str | None]:
+    free = [key for key in free if key not in (hue, column)]
+    if hue == _AUTO:
+        hue = min(free, key=lambda key: (key != "jitter", not is_scenario(key)), default=None)
+    if column == _AUTO:
+        few = [key for key in free if key != hue and node.sizes[key] <= _MOST_COLUMNS]
+        column = min(few, key=lambda key: key != "period", default=None)
+    return hue, column
+
+
+def _draw_line(
+    panel: Axes, ruler: Ruler, line: xr.Dataset, name: str, scale: RateScale | None, colour: str
+) -> None:
+    def placed(variable: str) -> Any:
+        return scale.place(line[variable]) if scale else line[variable].to_numpy() * display_scale(name)
+
+    x, y = ruler.positions, placed(name)
+    zero = (line[name].to_numpy() == 0) & (scale is not None)
+    if name in LIMITS:
+        low, high = (np.where(zero, y, placed(limit)) for limit in LIMITS[name])
+        if ruler.named:
+            panel.vlines(x, low, high, colors=colour, linewidths=4, alpha=0.3)
+        else:
+            panel.fill_between(x, low, high, color=colour, alpha=0.25, linewidth=0)
+    # A point with no neighbour would leave no line.
+    seen = np.pad(np.isfinite(y), 1)
+    dotted = seen[1:-1] & ((len(x) <= 24) | ~(seen[:-2] | seen[2:]))
+    dots: dict[str, Any] = {"marker": "o", "markersize": 2.8, "markevery": dotted.tolist()}
+    panel.plot(x, y, color=colour, linewidth=1.2, linestyle="-" if ruler.numeric else "", **dots)
+
+
+def _mark_unfinished(sheet: Sheet, panel: Axes, ruler: Ruler, data: xr.Dataset) -> None:
+    gaps = np.isnan(data["hang_rate"].to_numpy()).reshape(len(ruler.positions), -1).any(axis=1)
+    if gaps.any():
+        rug: dict[str, Any] = {"marker": "|", "markersize": 5, "color": GAP, "linestyle": ""}
+        panel.plot(
+            ruler.positions[gaps], np.full(gaps.sum(), 0.025), transform=panel.get_xaxis_transform(), **rug
+        )
+        sheet.explain("Unfinished", **rug)
+
+
+def curves(
+    result: xr.DataTree | Folder,
+    ax: Panels = None,
+    *,
+    x: str | None = None,
+    variables: str | Sequence[str] | None = None,
+    policy: str | None = None,
+    fit: Fit | None = None,
+    hue: str | None = _AUTO,
+    column: str | None = _AUTO,
+    select: Values | None = None,
+) -> Figure:
+    """A row of panels for each variable, a line for each value of `hue` and a column for each of `column`."""
+    tree, fit = sweep_of(result, fit)
+    policy, node = node_of(tree, policy, x)
+    names, select = variables_for(variables, ax), select or {}
+    free = [key for key in swept(node) if key not in select]
+    if not (x := x or next((key for key in free if key not in (hue, column)), None)):
+        raise InputError(f"policy '{policy}' has no swept parameter to draw curves against")
+    column = None if ax is not None and column == _AUTO else column
+    hue, column = _facets(node, [key for key in free if key != x], hue, column)
+    limits = [
+        (key, most) for key, most in ((x, _MOST_POINTS), (hue, _MOST_LINES), (column, _MOST_COLUMNS)) if key
+    ]
+    cells = cut(node, limits, with_limits(names), select, anchor_of(fit, policy, select))
+    names, data = with_hangs(names, cells, variables is None and ax is None), cells.data
+    lines, columns = ([{key: value} for value in data[key].values] if key else [{}] for key in (hue, column))
+    colours, ruler = shades(policy_looks(tree.children)[policy].colour, len(lines)), Ruler(data[x].to_numpy())
+    marked = [
+        [recommended_at(fit, policy, cells.held | line | facet, [x]) for line in lines] for facet in columns
+    ]
+    every_mark = [each for by_line in marked for own in by_line for each in own]
+
+    sheet = Sheet(ax, len(names), [1] * len(columns), row_in=1.75, sharex=True, sharey="row")
+    for line, colour in zip(lines if hue else [], colours, strict=False):
+        sheet.explain(capitalised(describe(line)), color=colour, linewidth=1.8)
+    for panel, (name, place) in zip(sheet.panels, product(names, range(len(columns))), strict=True):
+        target = fit.target_miss_rate if fit and name == "miss_rate" else None
+        scale, facet = rate_scale(data, name, target, every_mark) if is_rate(name) else None, columns[place]
+        for line, colour, own in zip(lines, colours, marked[place], strict=True):
+            _draw_line(panel, ruler, data.sel(line | facet), name, scale, colour)
+            if name in MAIN_VARIABLES:
+                heights = (
+                    float(scale.place(each.miss_rate)) if scale else each.latency_mean_us / 1000
+                    for each in own
+                )
+                across = (ruler.position(place_of(each)[x]) for each in own)
+                mark(
+                    sheet,
+                    panel,
+                    list(zip(across, heights, (each.feasible for each in own), strict=True)),
+                    colour,
+                )
+        _mark_unfinished(sheet, panel, ruler, data.sel(facet))
+        if scale:
+            draw_rate_axis(sheet, panel, "y", scale, target)
+        else:
+            panel.ticklabel_format(axis="y", style="plain", useOffset=False)
+        ruler.mark_out(panel, "x", sheet.room_in(panel)[0])
+        title = capitalised(describe(facet)) * (name == names[0])
+        sheet.label(panel, axis_label(x) * (name == names[-1]), axis_label(name) * (place == 0), title)
+        if data[name].sel(facet).isnull().all():
+            sheet.say_empty(panel, NO_FIGURES)
+    return sheet.finish(
+        f"{capitalised(listed(map(in_sentence, names)))} against {in_sentence(x)}: {shorten(policy)}",
+        cells.note(),
+        "Bands are 95 % confidence limits, often thinner than the line."
+        * any(name in LIMITS for name in names),
+        gaps_note(cells),
+    )

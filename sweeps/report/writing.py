@@ -1,0 +1,63 @@
+"""Writes every figure that applies, then the page."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import xarray as xr
+
+from framepace.sweeps.errors import InputError
+from framepace.sweeps.fitting import Fit
+from framepace.sweeps.plots.runs import Run, runs_of
+from framepace.sweeps.plots.sheet import FORMATS, format_of, picture_of
+from framepace.sweeps.report.gallery import exhibits
+from framepace.sweeps.report.page import Picture, page
+from framepace.sweeps.store.files import replacing
+from framepace.sweeps.study import Study
+
+REPORT, FIGURES = "report.html", "figures"
+_RECORD = ".drawn"  # the files in figures/ that are ours to replace or remove
+
+
+def _drawn_before(figures: Path) -> list[Path]:
+    record = figures / _RECORD
+    names = record.read_text("utf-8", "replace").splitlines() if record.is_file() else []
+    return [path for path in figures.iterdir() if path.name in names and path.suffix[1:] in FORMATS]
+
+
+def write_report(
+    folder: str | PathLike[str],
+    fit: Fit,
+    tree: xr.DataTree | None = None,
+    study: Study | None = None,
+    formats: Iterable[str] = ("png",),
+) -> Path:
+    """Writes figures/ and report.html, and gives the page's path. No figure of an earlier fit is left."""
+    kinds, figures = [format_of(each) for each in formats], Path(folder) / FIGURES
+    runs: list[Run] = []
+    omitted = ""
+    try:
+        study = study or fit.study
+        runs = runs_of(fit, None, None)
+    except InputError as error:
+        omitted = f"The frame-by-frame figures are left out: {error}"
+
+    figures.mkdir(parents=True, exist_ok=True)
+    before = _drawn_before(figures)
+    kinds = list(dict.fromkeys([*kinds, *(path.suffix[1:] for path in before)]))
+    pictures: list[Picture] = []
+    for name, figure, in_page in exhibits(fit, tree, study, runs):
+        files = {kind: picture_of(figure, kind) for kind in kinds}
+        for kind, content in files.items():
+            with replacing(figures / f"{name}.{kind}") as draft:
+                draft.write_bytes(content)
+        png = (files.get("png") or picture_of(figure, "png")) if in_page else b""
+        pictures.append(Picture(figure.get_label(), [f"{name}.{kind}" for kind in kinds], png))
+    written = [file for picture in pictures for file in picture.files]
+    for stale in (path for path in before if path.name not in written):
+        stale.unlink(missing_ok=True)
+    (figures / _RECORD).write_text("\n".join(written), "utf-8")
+
+    with replacing(report := Path(folder) / REPORT) as draft:
+        draft.write_text(page(fit, tree, study, pictures, omitted), "utf-8", "replace")
+    return report
