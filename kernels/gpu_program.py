@@ -85,5 +85,5 @@ def run_program(
         else:
             for i in range(LANES):
                 cut = lane(given, i).time
-                too_early = (operation == CUT_IF_LATER) & (cut < lane(since, i).time)
+                too_early = (operation == CUT_IF_LATER) & (cut < lane(since, i).time + source)
                 lane(result, i).time = min(lane(until, i).time, pick(too_early, NEVER, cut))

@@ -63,6 +63,9 @@ def _steps(ordering: Ordering, frame: int) -> list[GpuStep]:
             else Mark(frame - event.frame, marks[event.queue, event.place])
         )
 
+    def follows_wait(write: Event) -> bool:
+        return marks[write.queue, write.place] in {marks[queue, place + 1] for queue, place in waits}
+
     steps = []
     for event in (event for event in ordering.order if event.frame == frame):
         command, key = ordering.command(event), (event.queue, event.place)
@@ -75,11 +78,13 @@ def _steps(ordering: Ordering, frame: int) -> list[GpuStep]:
             for chance in ordering.chances[event]:
                 since, ends = time_of(chance.write), [time_of(each) for each in chance.undone_by]
                 until = ends.pop() if ends else NEVER_MARK
-                for operation, cut in (
-                    *((GpuOperation.CUT, end) for end in ends),
-                    *((GpuOperation.CUT_IF_LATER, time_of(each)) for each in chance.raced_by),
-                ):
-                    steps.append(GpuStep(operation, result, cut, since, until))
+                cuts = [(GpuOperation.CUT, end, 0) for end in ends]
+                for rival in chance.raced_by:
+                    # In a tie, a write that follows a wait is the later: the other may have released it.
+                    wins_tie = follows_wait(chance.write) and not follows_wait(rival)
+                    cuts.append((GpuOperation.CUT_IF_LATER, time_of(rival), int(wins_tie)))
+                for operation, cut, delay_us in cuts:
+                    steps.append(GpuStep(operation, result, cut, since, until, delay_us))
                     until = Mark(0, result)
                 steps.append(offer._replace(since=since, until=until))
             last = steps.pop() if ordering.chances[event] else offer
