@@ -5,12 +5,12 @@ import numpy as np
 from framepace.kernels.jit import rule
 from framepace.kernels.lanes import Lane
 from framepace.kernels.state import OFFSET_MASK, PERIOD_SHIFT
-from framepace.kernels.whole import as_double, as_single, pick, truncate
+from framepace.kernels.whole import as_single, pick, truncate
 
 
-def reciprocal(divisor: int) -> np.float32:
-    """Just under 1 / divisor: times below 2**31 us then give a quotient that is at most 1 too small."""
-    return np.float32((1 - 2.0**-22) / divisor)
+def just_under(ratio: float) -> np.float32:
+    """Multiplying by this in 32-bit floats gives a quotient that is right, or 1 too small, below 2**21."""
+    return np.float32((1 - 2.0**-22) * ratio)
 
 
 @rule
@@ -25,19 +25,13 @@ def slot_start_of(setup: Lane, time: int) -> int:
 
 
 @rule
-def divide_down(dividend: float, divisor: float) -> float:
-    """Exact floor division of whole numbers below 2**50, without a division in the loop."""
-    quotient: float = np.floor((dividend + 0.5) * (1.0 / divisor))
-    return quotient
-
-
-@rule
-def make_schedule(setup: Lane, offset_us: float, period: int) -> int:
-    """An offset takes effect at the start of its scanline."""
-    refresh_us, lines = as_double(setup.refresh_us), as_double(setup.lines)
-    line = divide_down(offset_us * lines, refresh_us)
-    offset: int = truncate(divide_down(line * refresh_us + (lines - 1.0), lines))
-    return offset | (period << PERIOD_SHIFT)
+def make_schedule(setup: Lane, offset_us: int, period: int) -> int:
+    """An offset takes effect at the start of its scanline: (offset * lines mod R) // lines earlier."""
+    line = truncate(as_single(offset_us) * setup.lines_per_us)
+    remainder = offset_us * setup.lines - line * setup.refresh_us  # the products may wrap; this does not
+    remainder -= pick(remainder >= setup.refresh_us, setup.refresh_us, 0)
+    into_line_us: int = truncate((as_single(remainder) + np.float32(0.5)) * setup.per_line)
+    return (offset_us - into_line_us) | (period << PERIOD_SHIFT)
 
 
 @rule

@@ -19,7 +19,14 @@ from framepace.kernels.origin import frame_at, take_slot
 from framepace.kernels.policy_pass import call_pass
 from framepace.kernels.recorder import record_frame
 from framepace.kernels.step import move_epoch, step, step_flip, step_until_done
-from framepace.kernels.tally import SAMPLE_CLASSES, close_batch, group_samples, retire_hung, sample_latencies
+from framepace.kernels.tally import (
+    SAMPLE_CLASSES,
+    add_latencies,
+    close_batch,
+    group_samples,
+    retire_hung,
+    sample_latencies,
+)
 from framepace.kernels.whole import as_double, as_index, pick
 from framepace.kernels.windows import clear_window, slide_window
 
@@ -64,7 +71,7 @@ def _start_block(setup: Lane, devices: Record, history: Records, streams: Record
         device = lane(devices, i)
         device.cell = pick(device.setting_cell < 0, -1, device.setting_cell + lane(streams, i).workload_cell)
         period = device.schedule
-        schedule = make_schedule(setup, as_double(device.request_us), period)
+        schedule = make_schedule(setup, device.request_us, period)
         device.flip_slot_schedule = schedule
         device.slot_start = 0 - setup.interval_us
         device.lead_us = as_double(period * setup.interval_us - device.request_us)
@@ -107,6 +114,7 @@ def _run_block(
         else:
             step(setup, devices, history, loads[frame - first], frame)
         if frame >= warmup:
+            add_latencies(devices)
             group = as_index(counter_of(frame) & setup.sample_mask)
             if group < SAMPLE_CLASSES:
                 sample_latencies(devices, out.sample_members, group, out.histogram)

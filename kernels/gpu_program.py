@@ -36,7 +36,7 @@ class Program(NamedTuple):
 @rule
 def mark(program: Program, marks: Records, frame: int, age: int, index: int) -> Record:
     kept = CONSTANT_MARKS + ((frame - age) & program.ring_mask) * program.marks_a_frame + index
-    return marks[pick(age < 0, index, kept)]
+    return marks[np.uint64(pick(age < 0, index, kept))]
 
 
 @rule

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.display import reciprocal
+from framepace.kernels.display import just_under
 from framepace.kernels.engine import Blocks, Outputs, Tiles, run_tiles
 from framepace.kernels.gpu_program import CONSTANT_MARKS, Program
 from framepace.kernels.job import GpuPlan, Job, PolicyFaultError
@@ -17,6 +17,7 @@ from framepace.kernels.recorder import TRACE_COLUMNS
 from framepace.kernels.state import DEVICE, FRAME, LONG_AGO, MARK, NEVER, SETUP, STAGES, WAIT_COST, WINDOW_ROW
 from framepace.kernels.streams import make_tiles
 from framepace.kernels.tally import SAMPLE_CLASSES, Tally, sample_stride
+from framepace.kernels.windows import SPARE_ROWS
 
 _STREAMS_AT_ONCE = 2**14
 _BLOCK_ROWS_AT_ONCE = 2**15
@@ -29,6 +30,7 @@ def _setup(job: Job) -> Records:
     longest_frame_us = (len(STAGE_KEYS) + (job.gpu.marks_a_frame if job.gpu else 0)) * MAX_STAGE_US + (
         machine.lag + 3
     ) * machine.interval_us
+    lines = min(machine.lines, machine.refresh_us)  # lines under a microsecond round nothing
     values = {
         **vars(machine),
         **vars(job),
@@ -39,14 +41,17 @@ def _setup(job: Job) -> Records:
         "epoch_mask": 2 ** int(np.log2(2**29 / longest_frame_us)) - 1,
         "sample_mask": sample_stride(job.sampled_frames) - 1,
         "block_frames": job.workloads.block_frames,
-        "per_refresh": reciprocal(machine.refresh_us),
-        "per_interval": reciprocal(machine.interval_us),
+        "per_refresh": just_under(1 / machine.refresh_us),
+        "per_interval": just_under(1 / machine.interval_us),
+        "lines": lines,
+        "lines_per_us": just_under(lines / machine.refresh_us),
+        "per_line": 1 / lines,
     }
     return np.array([tuple(values[name] for name in SETUP.names or ())], SETUP)
 
 
 def _program(plan: GpuPlan | None) -> Program:
-    plan = plan or GpuPlan([], np.zeros(0, np.int32), 0, (0, 0))
+    plan = plan or GpuPlan([], np.zeros(0, np.int32), 2, (0, 1))
     steps = [step for steps in plan.plans for step in steps]
     rows = [
         (step.operation, step.result, step.source, *step.given, *step.since, *step.until) for step in steps
@@ -86,7 +91,7 @@ def _blocks(job: Job, setting: NDArray[np.int64]) -> Blocks:
         initial,
         allocate(count, DEVICE),
         allocate((count, 1 << remembered.bit_length()), FRAME),
-        allocate((count, machine.window + 1), WINDOW_ROW),
+        allocate((count, machine.window + SPARE_ROWS), WINDOW_ROW),
         parameters,
         allocate((count, len(outline(machine.policy).state) if machine.policy else 0, LANES), np.float64),
         marks,

@@ -11,7 +11,7 @@ from framepace.kernels.draws import counter_of, exp2, f32, random_bits, standard
 from framepace.kernels.jit import routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane, layout
 from framepace.kernels.limits import MAX_STAGE_US
-from framepace.kernels.whole import as_index, as_single, pick, truncate, whole
+from framepace.kernels.whole import as_index, as_single, pick, truncate
 
 LOAD_RUN_FRAMES = 256  # a run of loads stays in the L2 cache
 
@@ -36,7 +36,7 @@ STREAM = layout(
     single=("correlation", "innovation", "step_scale", "frame_scale", "spiking"),
 )
 CHANNEL = layout(
-    whole=("key", "second_key", "table_start", "capture_column"),  # the last two are -1 where unused
+    whole=("key", "second_key", "drawn", "table_start", "capture_column"),  # the last two are -1 where unused
     single=("base_us", "scale", "spike_us", "log2_spread", "log2_shift", "normal", "factor"),
 )
 
@@ -118,10 +118,7 @@ def make_loads(
                 for i in range(LANES):
                     recorded = capture_us[np.uint64(as_index(lane(streams, i).replay_row)), np.uint64(column)]
                     lane(rows, i).base_us = recorded
-            varies = whole(0)
-            for i in range(LANES):
-                varies |= lane(rows, i).log2_spread > f32(0)
-            if varies != 0:
+            if lane(rows, 0).drawn != 0:
                 draw_factors(streams, rows, tables, frame)
             for i in range(LANES):
                 stream, channel = lane(streams, i), lane(rows, i)

@@ -4,6 +4,8 @@ Only the last `max_period` frames can still be in flight, so only they can withh
 schedule into force.
 """
 
+import numpy as np
+
 from framepace.kernels.display import period_of, slot_start_of, tick_of
 from framepace.kernels.jit import routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
@@ -13,17 +15,19 @@ from framepace.kernels.whole import as_index, pick, whole
 @rule
 def frame_at(history: Records, frame: int) -> Record:
     """History is a ring whose length is a power of two."""
-    return history[frame & (len(history) - 1)]
+    return history[np.uint64(frame & (len(history) - 1))]
 
 
 @rule
 def find_schedule(setup: Lane, devices: Record, history: Records, frame: int) -> None:
     """The schedule in force is the request of the newest frame that had flipped when the slot began."""
     depth = as_index(setup.max_period)
-    settled = frame_at(history, frame - depth - 1)
+    settled, oldest = frame_at(history, frame - depth - 1), frame_at(history, frame - depth)
+    # A loop that only copied the settled request would be unrolled into scalar code.
     for i in range(LANES):
-        lane(devices, i).schedule = lane(settled, i).requested
-    for earlier in range(frame - depth, frame):
+        device, past = lane(devices, i), lane(oldest, i)
+        device.schedule = pick(past.flip <= device.slot_start, past.requested, lane(settled, i).requested)
+    for earlier in range(frame - depth + 1, frame):
         frames = frame_at(history, earlier)
         for i in range(LANES):
             device, past = lane(devices, i), lane(frames, i)

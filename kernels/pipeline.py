@@ -3,7 +3,7 @@
 from framepace.kernels.display import period_of, round_down, slot_start_of, tick_of
 from framepace.kernels.jit import rule
 from framepace.kernels.lanes import Lane
-from framepace.kernels.whole import as_double, pick
+from framepace.kernels.whole import pick
 
 
 @rule
@@ -80,5 +80,3 @@ def show_frame(setup: Lane, device: Lane, now: Lane, last: Lane, at: Lane) -> No
     device.torn_frames += at.torn
     device.slot_sharing_frames += last_flip >= slot_start
     device.latency_max_us = max(device.latency_max_us, latency)
-    device.latency_sum_us += as_double(latency)
-    device.latency_square_sum += as_double(latency) * as_double(latency)

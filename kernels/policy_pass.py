@@ -59,6 +59,7 @@ def _request_offsets(
 ) -> None:
     setup = lane(shared, 0)
     interval_us, max_period = as_double(setup.interval_us), as_double(setup.max_period)
+    faulty = False
     for i in range(LANES):
         device, seen = lane(devices, i), lane(seen_frames, i)
         frame, state = _new_frame(), _new_state()
@@ -80,9 +81,19 @@ def _request_offsets(
 
         period = _clamp(np.floor(frame.period), 1.0, max_period) if _SETS_PERIOD else max_period
         request_us = _clamp(np.floor(period * interval_us - lead_us), 0.0, interval_us - 1.0)
-        device.policy_fault |= lead_us != lead_us
+        faulty |= lead_us != lead_us
         device.lead_us, device.request_us = lead_us, truncate(request_us)
-        lane(new_frames, i).requested = make_schedule(setup, request_us, truncate(period))
+        if _SETS_PERIOD:
+            device.request_period = truncate(period)
+    # Without doubles, a vector holds twice the lanes.
+    for i in range(LANES):
+        device = lane(devices, i)
+        requested_period = device.request_period if _SETS_PERIOD else setup.max_period
+        lane(new_frames, i).requested = make_schedule(setup, device.request_us, requested_period)
+    if faulty:
+        for i in range(LANES):
+            device = lane(devices, i)
+            device.policy_fault |= device.lead_us != device.lead_us
 
 
 @rule

@@ -29,7 +29,7 @@ SETUP = layout(
         "sample_mask",
         "block_frames",  # 0 replays a capture in order
     ),
-    single=("per_refresh", "per_interval"),
+    single=("per_refresh", "per_interval", "lines_per_us", "per_line"),
     double=("quantile",),
     lanes=0,
 )
@@ -56,6 +56,7 @@ DEVICE = layout(
         "met",  # the earliest offer so far to the GPU wait in hand
         "hung",
         "request_us",
+        "request_period",
         "latency_us",
         "policy_fault",
         "expired_us",

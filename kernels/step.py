@@ -48,19 +48,15 @@ def step_until_done(
 ) -> bool:
     """The same frame up to its flip, leaving its stage times in `stages`. Returns whether a device hung."""
     program, marks, costs = gpu
-    for i in range(LANES):
-        _submit(setup, lane(devices, i), history, loads, lane(stages, i), frame, i)
-    if len(program.plan_of_frame) == 0:
-        graphics, compute = loads[3], loads[4]
-        for i in range(LANES):
-            run_gpu(lane(devices, i), lane(stages, i), lane(graphics, i).load_us, lane(compute, i).load_us)
-        return False
     direct, compute = mark(program, marks, frame, 0, 0), mark(program, marks, frame, 0, 1)
     for i in range(LANES):
-        lane(direct, i).time, lane(compute, i).time = (
-            lane(stages, i).graphics_start,
-            lane(stages, i).compute_start,
-        )
+        at = lane(stages, i)
+        _submit(setup, lane(devices, i), history, loads, at, frame, i)
+        lane(direct, i).time, lane(compute, i).time = at.graphics_start, at.compute_start
+    if len(program.plan_of_frame) == 0:
+        for i in range(LANES):
+            run_gpu(lane(devices, i), lane(stages, i), lane(loads[3], i).load_us, lane(loads[4], i).load_us)
+        return False
     run_program(program, devices, marks, costs, loads, frame)
     direct = mark(program, marks, frame, 0, program.direct_end)
     compute = mark(program, marks, frame, 0, program.compute_end)

@@ -55,6 +55,7 @@ def make_tiles(job: Job, workload: NDArray[np.int64], device: NDArray[np.int64])
         rows["base_us"], rows["spike_us"] = given.base_us[workload, index], given.spike_us[workload, index]
         rows["scale"] = given.scale[workload, index] * slowness
         rows["log2_spread"] = (sigma[:, index] / np.log(2))[workload]
+        rows["drawn"] = rows["log2_spread"].any(axis=1, keepdims=True)
         rows["log2_shift"] = (-(sigma[:, index] ** 2) / 2 / np.log(2))[workload]
     loads = allocate((min(LOAD_RUN_FRAMES, job.warmup + job.frames), channels.shape[1]), LOAD)
     return Tiles(

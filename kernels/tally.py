@@ -92,6 +92,16 @@ def add_wide(limbs: NDArray[np.int64], cell: int, index: int, value: float) -> N
             break
 
 
+@rule
+def add_latencies(devices: Record) -> None:
+    """A pass of its own, because doubles would halve the lanes in the step's vectors."""
+    for i in range(LANES):
+        device = lane(devices, i)
+        latency_us = as_double(device.latency_us)
+        device.latency_sum_us += latency_us
+        device.latency_square_sum += latency_us * latency_us
+
+
 @routine
 def close_batch(
     setup: Lane, device: Lane, last: Lane, frames: int, limbs: NDArray[np.int64], maxima: NDArray[np.int32]

@@ -2,7 +2,8 @@
 
 import math
 
-from framepace.kernels.display import divide_down
+import numpy as np
+
 from framepace.kernels.jit import routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
 from framepace.kernels.policy import STATISTICS
@@ -14,14 +15,15 @@ MEAN = STATISTICS.index("window_mean_us")
 MAXIMUM = STATISTICS.index("window_max_us")
 QUANTILE = STATISTICS.index("window_quantile_us")
 DESPIKED_MAXIMUM = STATISTICS.index("window_despiked_max_us")
+SPARE_ROWS = 6  # past a window's end, so that a sorted window can be swept this many rows at a time
 
 
 @routine
 def clear_window(setup: Lane, rows: Records) -> None:
     for row in range(len(rows)):
         for i in range(LANES):
-            lane(rows[row], i).sample_us = 0
-            lane(rows[row], i).ordered_us = pick(setup.statistic == QUANTILE, NEVER, 0)
+            held = lane(rows[row], i)
+            held.sample_us = held.ordered_us = pick(setup.statistic == QUANTILE, NEVER, 0)
 
 
 @rule
@@ -51,20 +53,19 @@ def slide_maximum(devices: Record, rows: Records, position: int, length: int) ->
 
 
 @rule
-def slide_quantile(setup: Lane, devices: Record, rows: Records, position: int, count: int) -> None:
+def slide_quantile(setup: Lane, devices: Record, rows: Records, count: int) -> None:
     """Keeps the window sorted: one sweep closes the expired sample's gap and carries the new one in."""
     length = as_index(setup.window)
-    for i in range(LANES):
-        device = lane(devices, i)
-        device.window_carry = lane(rows[position], i).sample_us
-        device.expired_us = pick(count > length, device.expired_us, NEVER)
-    for row in range(min(count, length)):
-        here, after = rows[row], rows[row + 1]
+    for first in range(0, min(count, length), SPARE_ROWS):
+        some = rows[first:]
         for i in range(LANES):
-            device, held = lane(devices, i), lane(here, i).ordered_us
-            kept = pick(held < device.expired_us, held, lane(after, i).ordered_us)
-            lane(here, i).ordered_us = min(kept, device.window_carry)
-            device.window_carry = max(kept, device.window_carry)
+            device = lane(devices, i)
+            carried = device.window_carry
+            for row in range(SPARE_ROWS):
+                held = lane(some[row], i).ordered_us
+                kept = pick(held < device.expired_us, held, lane(some[row + 1], i).ordered_us)
+                lane(some[row], i).ordered_us, carried = min(kept, carried), max(kept, carried)
+            device.window_carry = carried
     # The allowance keeps 0.07 * 100 from rounding up to rank 8.
     ranked = rows[max(math.ceil(setup.quantile * min(count, length) - 1e-9), 1) - 1]
     for i in range(LANES):
@@ -73,7 +74,7 @@ def slide_quantile(setup: Lane, devices: Record, rows: Records, position: int, c
 
 @routine
 def slide_window(setup: Lane, devices: Record, rows: Records, seen: Record, count: int) -> None:
-    """Takes in the duration of `seen`, the policy's `count`th frame. `rows` has one row to spare."""
+    """Takes in the duration of `seen`, the policy's `count`th frame."""
     statistic = setup.statistic
     length = as_index(setup.window)
     if statistic == DESPIKED_MAXIMUM:
@@ -83,14 +84,16 @@ def slide_window(setup: Lane, devices: Record, rows: Records, seen: Record, coun
     for i in range(LANES):
         lane(devices, i).expired_us = lane(newest, i).sample_us
         lane(newest, i).sample_us = lane(seen, i).done - lane(seen, i).origin
+        if statistic == QUANTILE:
+            lane(devices, i).window_carry = lane(newest, i).sample_us
     if statistic == MEAN:
-        held = float(min(count, length))
+        per_sample = 1.0 / min(count, length)
         for i in range(LANES):
             device = lane(devices, i)
             device.window_sum_us += as_double(lane(newest, i).sample_us - device.expired_us)
-            device.window_us = divide_down(device.window_sum_us, held)
+            device.window_us = np.floor((device.window_sum_us + 0.5) * per_sample)
     elif statistic == QUANTILE:
-        slide_quantile(setup, devices, rows, position, count)
+        slide_quantile(setup, devices, rows, count)
     elif statistic != EXPIRED:
         if statistic == DESPIKED_MAXIMUM:
             despike(devices, newest, count == 1)
