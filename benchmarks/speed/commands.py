@@ -14,7 +14,7 @@ import framepace
 from benchmarks.speed.timing import seconds
 
 ROOT = Path(__file__).parents[2]
-_TRACED = "[workload]\ncpu_update_ms = 4\ngpu_graphics_ms = 9\njitter = 0.1\n[policy.tracking]\n[run]\nframes = {}\n"
+_TRACED = "[workload]\ngpu_graphics_ms = 9\njitter = 0.1\n[policy.tracking]\n[run]\nframes = {}\n"
 
 
 def write_capture(path: Path, frames: int) -> Path:
