@@ -6,10 +6,12 @@ policy is read from its code. This module does not import Numba.
 
 import dis
 import inspect
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from types import FunctionType
+from typing import NamedTuple
 
 PolicyFunction = Callable[..., float]
 
@@ -49,19 +51,29 @@ class State:
     """A policy's memory: any attribute that it assigns is a float, and starts at 0."""
 
     def __getattr__(self, name: str) -> float:
+        if name.startswith("__"):  # copy and pickle look for optional methods
+            raise AttributeError(name)
         return 0.0
 
     def __setattr__(self, name: str, value: float) -> None:
         super().__setattr__(name, float(value))
 
 
+class AttributeUse(NamedTuple):
+    owner: str
+    name: str
+    reads: bool
+    writes: bool
+    place: str  # file and line
+
+
 @dataclass(frozen=True)
 class PolicyOutline:
     defaults: dict[str, float | None]  # by parameter, in order; None where there is no default
-    frame_reads: tuple[str, ...]
-    frame_writes: tuple[str, ...]
-    state_reads: tuple[str, ...]
-    state: tuple[str, ...]
+    frame_reads: dict[str, str]  # each of these four maps an attribute to a file and line that uses it
+    frame_writes: dict[str, str]
+    state_reads: dict[str, str]
+    state: dict[str, str]
 
     @property
     def statistics(self) -> tuple[str, ...]:
@@ -76,30 +88,47 @@ class PolicyOutline:
         return "period" in self.frame_writes
 
 
+def with_helpers(function: PolicyFunction) -> list[PolicyFunction]:
+    """The function, and the plain functions that it calls by name, however indirectly."""
+    found = [function]
+    for caller in found:
+        for name in caller.__code__.co_names:
+            if isinstance(helper := caller.__globals__.get(name), FunctionType) and helper not in found:
+                found.append(helper)
+    return found
+
+
+def attribute_uses(function: PolicyFunction) -> Iterator[AttributeUse]:
+    """Each `variable.attribute` in a function. It is read from bytecode, so that notebooks work too."""
+    steps = [step for step in dis.get_instructions(function) if step.opname != "EXTENDED_ARG"]
+    for before, previous, step in zip(steps, steps[1:], steps[2:], strict=False):
+        updated = previous.opname == "COPY"  # `x.name += ...` names its owner only where it reads
+        source = before if updated else previous
+        if step.opname in ("LOAD_ATTR", "STORE_ATTR") and re.search("LOAD_(FAST|DEREF)", source.opname):
+            # From Python 3.13, one instruction may load two variables.
+            owner = source.argval[-1] if isinstance(source.argval, tuple) else source.argval
+            line = step.positions and step.positions.lineno
+            loaded = step.opname == "LOAD_ATTR"
+            place = f"{function.__code__.co_filename}, line {line}"
+            yield AttributeUse(owner, step.argval, loaded, updated or not loaded, place)
+
+
 @cache
 def outline(function: PolicyFunction) -> PolicyOutline:
-    """Reads a policy's parameters and the attributes it uses, from bytecode, so notebooks work too."""
+    """A policy's parameters, and the attributes that it and its helpers use."""
     frame, state, *parameters = inspect.signature(function).parameters.values()
-    reads: dict[str, dict[str, None]] = {frame.name: {}, state.name: {}}
-    writes: dict[str, dict[str, None]] = {frame.name: {}, state.name: {}}
-    instructions = [step for step in dis.get_instructions(function) if step.opname != "EXTENDED_ARG"]
-    updating: list[tuple[str, str]] = []  # `x.name += ...` names its owner only where it reads
-    for (before, previous), step in zip(
-        pairwise([instructions[0], *instructions]), instructions[1:], strict=False
-    ):
-        source = before if previous.opname == "COPY" else previous
-        owner = source.argval[-1] if isinstance(source.argval, tuple) and source.argval else source.argval
-        if step.opname == "STORE_ATTR" and previous.opname == "SWAP" and updating:
-            owner, name = updating.pop()
-            writes[owner][name] = None
-        elif "LOAD_FAST" in source.opname and owner in reads and step.opname in ("LOAD_ATTR", "STORE_ATTR"):
-            (reads if step.opname == "LOAD_ATTR" else writes)[owner][step.argval] = None
-            if previous.opname == "COPY":
-                updating.append((owner, step.argval))
+    uses = [use for each in with_helpers(function) for use in attribute_uses(each)]
+    of_state = [use for use in uses if use.owner in (state.name, "state")]
+    # A helper may know the frame by another name.
+    of_frame = [
+        use
+        for use in uses
+        if use not in of_state and (use.owner in (frame.name, "frame") or use.name in FRAME_FIELDS)
+    ]
     return PolicyOutline(
         defaults={each.name: None if each.default is each.empty else each.default for each in parameters},
-        frame_reads=tuple(reads[frame.name]),
-        frame_writes=tuple(writes[frame.name]),
-        state_reads=tuple(reads[state.name]),
-        state=tuple(writes[state.name]),
+        frame_reads={use.name: use.place for use in of_frame if use.reads},
+        frame_writes={use.name: use.place for use in of_frame if use.writes},
+        state_reads={use.name: use.place for use in of_state if use.reads},
+        state={use.name: use.place for use in of_state if use.writes},
     )

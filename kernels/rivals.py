@@ -21,7 +21,7 @@ def gdk_sample(
     if frame.count > window and frame.expired_us <= ignore_over_us:
         state.sum_us -= frame.expired_us
         state.frames -= 1
-    if state.frames < max(min_frames, 1.0):
+    if state.frames < max(min(min_frames, window), 1.0):
         return frame.lead_us
     margin = frame.interval_us / 2 if math.isnan(margin_us) else margin_us
     lead_us = min(state.sum_us / state.frames + margin, max_period * frame.interval_us - reserve_us)

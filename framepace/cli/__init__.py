@@ -5,6 +5,7 @@ import sys
 import typer
 
 from framepace.cli.convert import convert
+from framepace.cli.export import export
 from framepace.cli.fit import fit
 from framepace.cli.inspect import inspect
 from framepace.cli.plot import plot
@@ -18,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (demo, sweep, fit, plot, trace, inspect, convert):
+for _command in (demo, sweep, fit, export, plot, trace, inspect, convert):
     app.command()(_command)
 
 

@@ -8,7 +8,7 @@ from framepace.kernels.policy import PolicyFunction, outline
 from framepace.kernels.tracking import ESTIMATORS
 from framepace.sweeps.axes import values_of
 from framepace.sweeps.errors import InputError, suggest
-from framepace.sweeps.policies.custom import check_function, load_function
+from framepace.sweeps.policies.custom import check_function, load_function, rehearse
 from framepace.sweeps.tables import Policy
 
 _EVERY_KIND_TAKES = ("kind", "offset_us", "offset_fraction")
@@ -60,3 +60,8 @@ def check_policy(name: str, policy: Policy, shared_keys: set[str]) -> None:
             raise InputError(f"policy.{name}: the parameter '{key}' has the name of a study key; rename it")
         if default is None and key not in given:
             raise InputError(f"policy.{name}.{key}: missing, and the function gives it no default")
+    if callable(policy.kind):
+        try:
+            rehearse(policy.kind, [float(values_of(given.get(key, defaults[key]))[0]) for key in defaults])
+        except InputError as error:
+            raise InputError(f"policy.{name}: {error}") from None

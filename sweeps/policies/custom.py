@@ -1,14 +1,23 @@
 """Users' own policy functions: loading them, and explaining mistakes in them."""
 
+import dis
 import inspect
+import math
 import re
 import runpy
+import traceback
+from collections.abc import Iterator
+from numbers import Real
 from pathlib import Path
 from types import FunctionType
 
 from framepace.kernels.limits import MAX_PERIOD, MAX_WINDOW
-from framepace.kernels.policy import FRAME_FIELDS, PolicyFunction, outline
+from framepace.kernels.policy import FRAME_FIELDS, PolicyFunction, SeenFrame, State, outline, with_helpers
 from framepace.sweeps.errors import InputError, suggest
+
+_ALLOWED = "A policy may use numbers, arithmetic, if, min, max, abs, math and plain functions."
+_REHEARSAL_INTERVAL_US = 16_667.0
+_REHEARSAL_DURATIONS_US = (8000.0, 8200.0, 3000.0, 18_000.0, 12_000.0) * 4
 
 
 def load_function(reference: str, folder: Path) -> PolicyFunction:
@@ -20,7 +29,7 @@ def load_function(reference: str, folder: Path) -> PolicyFunction:
     try:
         names = runpy.run_path(str(path))
     except Exception as error:
-        raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from None
+        raise InputError(_describe(error, {str(path)})) from None
     functions = [key for key, value in names.items() if isinstance(value, FunctionType)]
     if name not in functions:
         raise InputError(f"{path} has no function '{name}'. {suggest(name, functions)}")
@@ -28,51 +37,88 @@ def load_function(reference: str, folder: Path) -> PolicyFunction:
     return function
 
 
-def check_function(function: PolicyFunction) -> None:
-    """Refuses the mistakes that show without compiling."""
-    if not isinstance(function, FunctionType):
-        raise InputError("a policy is a plain Python function, with no decorator")
-    name, parameters = function.__name__, inspect.signature(function).parameters.values()
-    if len(parameters) < 2 or any(each.kind != each.POSITIONAL_OR_KEYWORD for each in parameters):
-        raise InputError(f"write it as def {name}(frame, state, margin_us=1000), with no * in its parameters")
-    shape = outline(function)
-    problems = [
-        *(
-            f"there is no frame.{field}. {suggest(field, FRAME_FIELDS)}"
-            for field in shape.frame_reads
-            if field not in FRAME_FIELDS
-        ),
-        *(
-            f"frame.{field} cannot be assigned; keep it in state"
-            for field in shape.frame_writes
-            if field != "period"
-        ),
-        *(
-            f"state.{field} is read but never assigned"
-            for field in shape.state_reads
-            if field not in shape.state
-        ),
-        *(
-            f"the default of {key} must be a number"
-            for key, default in shape.defaults.items()
-            if not isinstance(default, int | float | None)
-        ),
-    ]
+def _place_of(function: PolicyFunction) -> str:
+    return f"{function.__code__.co_filename}, line {function.__code__.co_firstlineno}"
+
+
+def _describe(error: Exception, files: set[str]) -> str:
+    """An exception, with the last line of the user's code that it passed through."""
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}, line {error.lineno}: SyntaxError: {error.msg}"
+    calls = traceback.extract_tb(error.__traceback__)
+    places = [f"{call.filename}, line {call.lineno}" for call in calls if call.filename in files]
+    return f"{places[-1] if places else min(files)}: {type(error).__name__}: {error}"
+
+
+def _problems(function: PolicyFunction) -> Iterator[str]:
+    shape, here = outline(function), _place_of(function)
+    for field, place in shape.frame_reads.items():
+        if field not in FRAME_FIELDS:
+            yield f"{place}: there is no frame.{field}. {suggest(field, FRAME_FIELDS)}"
+    for field, place in shape.frame_writes.items():
+        if field != "period":
+            yield f"{place}: frame.{field} cannot be assigned; keep it in state"
+    for field, place in shape.state_reads.items():
+        if field not in shape.state:
+            yield f"{place}: state.{field} is read but never assigned. Each field of state is one number."
+    for key, default in shape.defaults.items():
+        if not isinstance(default, Real | None):
+            yield f"{here}: the default of {key} must be a number"
     if len(shape.statistics) > 1:
-        problems.append(f"it can read only one of frame.{' and frame.'.join(shape.statistics)}")
+        yield f"{here}: a policy can read only one of frame.{' and frame.'.join(shape.statistics)}"
     needs = {
         "window": (bool(shape.statistic), 1, MAX_WINDOW),
         "quantile": (shape.statistic == "window_quantile_us", 0, 1),
         "max_period": (shape.sets_period, 1, MAX_PERIOD),
     }
     for key, (needed, low, high) in needs.items():
-        default = shape.defaults.get(key)
-        if needed and (
-            key not in shape.defaults or (isinstance(default, int | float) and not low <= default <= high)
-        ):
-            problems.append(f"it needs a parameter '{key}', from {low} to {high}")
-    if problems:
-        raise InputError(f"{name}: {problems[0]}")
+        default = shape.defaults.get(key, math.nan)
+        if needed and default is not None and not low <= default <= high:
+            yield f"{here}: {function.__name__} needs a parameter '{key}', from {low} to {high}"
+    # Numba would compile these, but it swallows the exception and draws differently on each thread.
+    for code in (each.__code__ for each in with_helpers(function)):
+        for step in dis.get_instructions(code):
+            place = f"{code.co_filename}, line {step.positions and step.positions.lineno}"
+            if step.opname == "RAISE_VARARGS":
+                yield f"{place}: a policy cannot raise or assert; return math.nan to stop the run"
+            if step.opcode in dis.hasname and step.argval == "random":
+                yield f"{place}: a policy cannot draw random numbers, or no result could be repeated"
+
+
+def check_function(function: PolicyFunction) -> None:
+    """Refuses the mistakes that show without running it."""
+    if not isinstance(function, FunctionType) or hasattr(function, "__wrapped__"):
+        raise InputError("a policy is a plain Python function, with no decorator")
+    parameters = inspect.signature(function).parameters.values()
+    if len(parameters) < 2 or any(each.kind != each.POSITIONAL_OR_KEYWORD for each in parameters):
+        raise InputError(
+            f"{_place_of(function)}: write it as def {function.__name__}(frame, state, margin_us=1000), "
+            "with no * in its parameters"
+        )
+    if problem := next(_problems(function), None):
+        raise InputError(problem)
+
+
+def rehearse(function: PolicyFunction, parameters: list[float]) -> None:
+    """Calls a policy in plain Python, which reports mistakes that compiled code would pass over."""
+    frame, state, lead_us = SeenFrame(), State(), _REHEARSAL_INTERVAL_US
+    for count, duration_us in enumerate(_REHEARSAL_DURATIONS_US, start=1):
+        vars(frame).update(dict.fromkeys(FRAME_FIELDS, duration_us), count=float(count), period=1.0)
+        frame.interval_us = frame.budget_us = _REHEARSAL_INTERVAL_US
+        frame.late = frame.missed = float(duration_us > frame.budget_us)
+        frame.lead_us = lead_us
+        try:
+            lead_us = function(frame, state, *parameters)
+        except (NameError, LookupError, TypeError, AttributeError) as error:
+            files = {each.__code__.co_filename for each in with_helpers(function)}
+            raise InputError(f"{_describe(error, files)}\n  {_ALLOWED}") from None
+        except (ArithmeticError, ValueError):
+            return  # compiled, these give infinity or NaN
+        if isinstance(lead_us, bool) or not isinstance(lead_us, Real):
+            raise InputError(
+                f"{_place_of(function)}: {function.__name__} returned {lead_us!r:.40}; "
+                "it must return its lead in microseconds on every path"
+            )
 
 
 def compile_function(function: PolicyFunction) -> None:
@@ -87,13 +133,11 @@ def compile_function(function: PolicyFunction) -> None:
         report = re.sub(r"Lane\(Record\(.*?\)\)", "frame or state", re.sub(r"\x1b\[[0-9;]*m", "", str(error)))
         lines = [line.strip() for line in report.splitlines() if line.strip() and "Failed in" not in line]
         cause = " ".join(lines[:2]) if lines[0].endswith(":") else lines[0]
-        code = function.__code__
-        place = re.search(rf'{re.escape(Path(code.co_filename).name)}", line (\d+)', report)
-        line = place[1] if place else code.co_firstlineno
+        file = function.__code__.co_filename
+        line = re.search(rf'{re.escape(Path(file).name)}(?:", line | \()(\d+)', report)
+        place = f"{file}, line {line[1]}" if line else _place_of(function)
         raise InputError(
-            f"{code.co_filename}, line {line}: the policy {function.__name__} "
-            f"cannot be compiled: {cause[:300]}\n  A policy may use numbers, arithmetic, if, min, max, abs, "
-            "math and plain functions, and must return its lead in microseconds on every path."
+            f"{place}: the policy {function.__name__} cannot be compiled: {cause[:300]}\n  {_ALLOWED}"
         ) from None
 
 
