@@ -46,7 +46,8 @@ def shades(colour: str, number: int) -> list[str]:
     """A policy's colour from light to dark, for a family of its curves."""
     if number == 1:
         return [colour]
-    amounts = (0.55 - 1.25 * step / (number - 1) for step in range(number))
+    reach = min(0.2 * number, 1)
+    amounts = (reach * (0.6 - 1.25 * step / (number - 1)) for step in range(number))
     return [tint(colour, amount) for amount in amounts]
 
 

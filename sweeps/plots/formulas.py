@@ -19,7 +19,8 @@ from framepace.sweeps.plots.sheet import Panels, Sheet
 from framepace.sweeps.plots.sources import Folder, agree, check_scenario_keys, fit_of, of_policy, scenario_of
 
 LATENCY = "latency_mean_us"
-_MOST_COLUMNS, _MOST_WRITTEN = 4, 6
+_MOST_COLUMNS, _MOST_WRITTEN = 4, 8
+_TYPESET = {" * ": " ", "-": "\N{MINUS SIGN}", "^2": "²", "^3": "³"}
 
 
 def scenario_values(fit: Fit) -> dict[str, list[Any]]:
@@ -54,7 +55,7 @@ def _draw_points(
         panel.plot(*zip(*joined, strict=True), color=look.colour, linewidth=0.6, alpha=0.5)
     for period, feasible in product(periods, (True, False)):
         if part := [each for each in own if (each.settings["period"], each.feasible) == (period, feasible)]:
-            colour = tint(look.colour, -0.55 * (1 - 0.25 ** (period - 1)) / 0.75 * 0.8)
+            colour = _period_colour(look, period)
             style: dict[str, Any] = {
                 "color": colour,
                 "marker": look.marker,
@@ -71,9 +72,25 @@ def _draw_points(
             sheet.explain(f"{shorten(own[0].policy)}, period {period}", **style)
 
 
-def _formula_label(fitted: Formula, facet: Values) -> str:
-    where = describe({**facet, **fitted.settings})
-    return f"{shorten(fitted.policy)} ({where}): {formula_expression(fitted)}, within {fitted.worst_error_us:.0f} µs"
+def _formula_label(fitted: Formula, facet: Values, others: Sequence[Formula]) -> str:
+    """With the settings that tell it from the policy's other formulas."""
+    own = [each.settings for each in others if each.policy == fitted.policy]
+    telling = {
+        key: value for key, value in fitted.settings.items() if any(each.get(key) != value for each in own)
+    }
+    name = ", ".join(filter(None, [shorten(fitted.policy), describe({**facet, **telling})]))
+    expression = formula_expression(fitted)
+    for typed, printed in _TYPESET.items():
+        expression = expression.replace(typed, printed)
+    return f"{name}: {expression} (within {fitted.worst_error_us:.0f} µs)"
+
+
+def _largest(shown: Sequence[Recommendation], name: str) -> float:
+    return max(float(each.settings[name]) for each in shown if setting_of(each) == name)
+
+
+def _period_colour(look: Look, period: Any) -> str:
+    return tint(look.colour, -0.6 * (1 - 0.3 ** (period - 1)))
 
 
 def formula(
@@ -131,8 +148,9 @@ def formula(
                 _draw_points(sheet, panel, ruler, x, name, own, looks[each_policy])
         if not within:
             sheet.say_empty(panel, "No setting to recommend.")
+        elif name != LATENCY:
+            panel.set_ylim(-0.04 * (top := max(_largest(shown, name), 100)), 1.06 * top)
         ruler.mark_out(panel, "x", sheet.room_in(panel)[0])
-        panel.ticklabel_format(axis="y", style="plain", useOffset=False)
         across, up = not column or name == names[-1], facet == facets[0]
         sheet.label(
             panel,
@@ -152,11 +170,10 @@ def formula(
     for panel, (name, facet) in zip(sheet.panels, product(names, facets), strict=True):
         for each in (each for each in fitted if each.setting == name and agree(each.scenario, facet)):
             along = np.linspace(*each.domain, 60)
-            [line] = panel.plot(
-                along, each(along), color=looks[each.policy].colour, linewidth=1.1, zorder=1.9
-            )
+            colour = _period_colour(looks[each.policy], each.settings.get("period", 1))
+            [line] = panel.plot(along, each(along), color=colour, linewidth=1.1, zorder=1.9)
             if len(fitted) <= _MOST_WRITTEN:
-                sheet.explain(_formula_label(each, facet), line, wide=True)
+                sheet.explain(_formula_label(each, facet, fitted), line, wide=True)
     return sheet.finish(
         f"Recommended settings against {in_sentence(x)}, for a miss rate of {percent(fit.target_miss_rate)}",
         f"At {describe(held)}." * bool(held),

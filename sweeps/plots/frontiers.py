@@ -16,7 +16,7 @@ from framepace.sweeps.plots.sheet import Panels, Sheet
 from framepace.sweeps.plots.sources import Folder, check_scenario_keys, scenario_of, stored, sweep_of
 from framepace.sweeps.plots.sweep_curves import NO_FIGURES
 
-_MOST_CELLS, _MOST_MARKERS = 250_000, 12
+_MOST_CELLS, _MOST_MARKERS, _FINE_POINTS = 250_000, 12, 8
 _FIGURES = ("miss_rate", "miss_rate_low", "miss_rate_high", "latency_mean_us")
 
 
@@ -36,6 +36,10 @@ def unbeaten(miss_rates: Floats, latencies_us: Floats) -> np.ndarray:
     least_so_far = np.minimum.accumulate(np.append(np.inf, miss_rates[order]))[:-1]
     kept: np.ndarray = order[miss_rates[order] < least_so_far]
     return kept
+
+
+def is_finer(swept_points: int, chosen: Recommendation) -> bool:
+    return swept_points >= min(len(chosen.frontier), _FINE_POINTS) and swept_points > 0
 
 
 def _of_fit(chosen: Recommendation) -> Frontier:
@@ -64,7 +68,7 @@ def _of_sweep(node: xr.Dataset, select: Values, scenario: Values) -> tuple[Front
 def frontiers_of(
     tree: xr.DataTree | None, fit: Fit | None, select: Values
 ) -> tuple[dict[str, Frontier], Values]:
-    """By policy, with the scenario. A sweep stands in where the fit has no frontier of its own."""
+    """By policy, with the scenario. A fine sweep is preferred: the fit's frontier rests on fewer frames."""
     group = {each.policy: each for each in scenario_of(fit, select)} if fit else {}
     held: Values = next(iter(group.values())).scenario if group else {}
     fronts = {name: _of_fit(each) for name, each in group.items()}
@@ -75,10 +79,11 @@ def frontiers_of(
     # A key that no policy has is left in, to be refused.
     known = {key for node in nodes.values() for key in dimensions(node)}
     for name, node in nodes.items():
-        if name not in group or settings_held or not group[name].frontier:
-            own = {key: value for key, value in select.items() if key in node.dims or key not in known}
-            fronts[name], at = _of_sweep(node, own, held)
-            held = {**held, **at}
+        own = {key: value for key, value in select.items() if key in node.dims or key not in known}
+        swept, at = _of_sweep(node, own, held)
+        held = {**held, **at}
+        if name not in group or settings_held or is_finer(len(swept.miss_rate), group[name]):
+            fronts[name] = swept
     return fronts, held
 
 
@@ -124,8 +129,14 @@ def frontier(
     for each in chosen:
         point = (float(scale.place(each.miss_rate)), each.latency_mean_us / 1000, each.feasible)
         mark(sheet, panel, [point], looks[each.policy].colour)
-    draw_rate_axis(sheet, panel, "x", scale, target)
-    panel.ticklabel_format(axis="y", style="plain", useOffset=False)
+    draw_rate_axis(
+        sheet,
+        panel,
+        "x",
+        scale,
+        target,
+        min(2 * np.nanmax([*highs, 5 * (target or 0), 100 * scale.floor]), 1.6),
+    )
     sheet.label(panel, axis_label("miss_rate"), axis_label("latency_mean_us"))
     if not drawn:
         sheet.say_empty(panel, NO_FIGURES)
@@ -133,7 +144,7 @@ def frontier(
     return sheet.finish(
         "Frontier of latency against miss rate",
         f"At {describe(held)}." * bool(held),
-        "A line joins the settings of a policy that no other of its settings beats on both counts; lower left is better.",
+        "Each line joins a policy's unbeaten settings; lower left is better.",
         "Bands are 95 % confidence limits on the miss rate.",
         f"Unfinished or hung: {', '.join(absent)}." * bool(absent and drawn),
     )

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from matplotlib import colormaps, patheffects
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm, Normalize
+from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -24,6 +24,7 @@ from framepace.sweeps.plots.labels import (
     listed,
     percent,
     shorten,
+    tick_text,
 )
 from framepace.sweeps.plots.marks import anchor_of, mark, place_of, recommended_at
 from framepace.sweeps.plots.scales import Floats, Ruler, label_rates, rate_ticks
@@ -32,15 +33,19 @@ from framepace.sweeps.plots.sheet import Panels, Sheet
 from framepace.sweeps.plots.sources import DEFAULT_TARGET, Folder, sweep_of
 from framepace.sweeps.plots.sweep_curves import (
     NO_FIGURES,
-    gaps_note,
+    caveats,
+    needed_for,
     rate_scale,
     variables_for,
     with_hangs,
-    with_limits,
 )
 
-MOST_CELLS_A_SIDE, _MOST_MARKS = 160, 40
-ZERO_COLOUR = "#dcecf5"
+_MOST_CELLS_A_SIDE, _MOST_MARKS = 160, 40
+_ZERO_COLOUR = "#dcecf5"
+_RATE_COLOURS = ListedColormap(colormaps["magma_r"](np.linspace(0, 0.85, 256))).with_extremes(
+    under=_ZERO_COLOUR, bad=GAP
+)
+_LINEAR_FROM = 0.1  # rates all above this would be one colour on a logarithmic scale
 
 
 def heat_axes(
@@ -54,44 +59,48 @@ def heat_axes(
 
 
 def _contour_points(ruler: Ruler) -> tuple[Floats, Any]:
-    """Positions and their cells. Nothing lies between two names, so the contour runs straight across each."""
+    """Positions as the axis scales them, out to its edges, and their cells."""
     cells = np.arange(len(ruler.values))
-    if not ruler.named:
-        return ruler.positions, cells
-    return (ruler.positions[:, None] + [-0.499, 0.499]).ravel(), cells.repeat(2)
+    if ruler.named:  # nothing lies between two names, so the contour runs straight across each
+        return np.add.outer(ruler.positions, [-0.499, 0.499]).ravel(), cells.repeat(2)
+    first, *_, last = ruler.edges()
+    positions = np.array([first, *ruler.positions, last])
+    return np.log10(positions) if ruler.logarithmic else positions, np.pad(cells, 1, "edge")
 
 
 def _draw_target(sheet: Sheet, panel: Axes, across: Ruler, up: Ruler, rates: Floats, target: float) -> None:
     (x, columns), (y, rows) = _contour_points(across), _contour_points(up)
-    heights = np.log(rates[np.ix_(rows, columns)] / target)
-    contour = panel.contour(x, y, heights, levels=[0], colors=INK, linewidths=1)
+    heights, scaled = np.log(rates[np.ix_(rows, columns)] / target), panel.transLimits + panel.transAxes
+    contour = panel.contour(x, y, heights, levels=[0], colors=INK, linewidths=1, transform=scaled)
     contour.set_path_effects([patheffects.withStroke(linewidth=2.2, foreground="white")])
     sheet.explain(f"Miss rate at the target, {percent(target)}", color=INK, linewidth=1)
 
 
 def _draw_cells(sheet: Sheet, panel: Axes, across: Ruler, up: Ruler, data: xr.Dataset, name: str) -> None:
-    values, norm = data[name].to_numpy() * display_scale(name), Normalize()
-    colours = colormaps["viridis_r"].with_extremes(bad=GAP)
-    if scale := is_rate(name) and rate_scale(data, name, None):
-        colours = colormaps["magma_r"].with_extremes(under=ZERO_COLOUR, bad=GAP)
+    values, norm, scale = data[name].to_numpy() * display_scale(name), Normalize(), None
+    colours = _RATE_COLOURS if "_rate" in name else colormaps["viridis_r"].with_extremes(bad=GAP)
+    if name == "hang_rate":
+        norm = Normalize(0, 100)
+    elif is_rate(name) and (least := np.nanmin([*values.flat, 0.9])) >= _LINEAR_FROM:
+        values, norm = 100 * values, Normalize(100 * least, 100)
+    elif is_rate(name):
+        scale = rate_scale(data, name, None)
         values, norm = scale.place(values), LogNorm(2 * scale.floor, 1)
         if scale.limit is not None:
-            sheet.explain(scale.zero_label(), Patch(facecolor=ZERO_COLOUR, edgecolor=FAINT, linewidth=0.4))
+            sheet.explain(scale.zero_label(), Patch(facecolor=_ZERO_COLOUR, edgecolor=FAINT, linewidth=0.4))
     mesh = panel.pcolormesh(across.edges(), up.edges(), values, cmap=colours, norm=norm, rasterized=True)
     if np.isnan(values).any():
-        sheet.explain(
-            "Unfinished" if (data["hang_rate"].fillna(0) == 0).all() else "Unfinished or hung",
-            Patch(facecolor=GAP),
-        )
+        hung = (data["hang_rate"] > 0).any()
+        sheet.explain("Unfinished" + " or hung" * bool(hung), Patch(facecolor=GAP))
     if np.isnan(values).all():
         sheet.say_empty(panel, NO_FIGURES)
         return
-    bar = sheet.colour_bar(panel, mesh, axis_label(name))
+    bar, most = sheet.colour_bar(panel, mesh, axis_label(name)), int(sheet.room_in(panel)[0] / 0.5) + 1
     if scale:
-        label_rates(bar.long_axis, rate_ticks(2 * scale.floor, most=int(sheet.room_in(panel)[0] / 0.5) + 1))
+        label_rates(bar.long_axis, rate_ticks(2 * scale.floor, most=most))
     else:
-        bar.long_axis.set_major_locator(MaxNLocator(5))
-        bar.long_axis.set_major_formatter("{x:.6g}")
+        bar.long_axis.set_major_locator(MaxNLocator(most - 1, steps=[1, 2, 5]))
+        bar.long_axis.set_major_formatter(tick_text)
 
 
 def heat_map(
@@ -111,8 +120,8 @@ def heat_map(
     policy, node = node_of(tree, policy, x, y)
     names, select = variables_for(variables, ax), select or {}
     x, y = heat_axes(node, x, y, list(select))
-    drawn = [(y, MOST_CELLS_A_SIDE), (x, MOST_CELLS_A_SIDE)]
-    cells = cut(node, drawn, with_limits([*names, "miss_rate"]), select, anchor_of(fit, policy, select))
+    drawn = [(y, _MOST_CELLS_A_SIDE), (x, _MOST_CELLS_A_SIDE)]
+    cells = cut(node, drawn, needed_for(names), select, anchor_of(fit, policy, select))
     names, data = with_hangs(names, cells, variables is None and ax is None), cells.data
     if (
         not 0
@@ -127,9 +136,8 @@ def heat_map(
         (across.position(place_of(each)[x]), up.position(place_of(each)[y]), each.feasible)
         for each in recommended_at(fit, policy, cells.held, [x, y])
     ]
-    # Marks along an axis of settings show a choice; elsewhere every cell would have one.
     points = [point for point in points if across.holds(point[0]) and up.holds(point[1])]
-    points = [] if is_scenario(x) and is_scenario(y) else points[:: -(-len(points) // _MOST_MARKS) or 1]
+    points = points[:: -(-len(points) // _MOST_MARKS) or 1]
 
     sheet = Sheet(ax, 1, [1] * len(names), row_in=2.6, sharey=True)
     for panel, name in zip(sheet.panels, names, strict=True):
@@ -143,9 +151,10 @@ def heat_map(
         panel.set(xlim=across.edges()[[0, -1]], ylim=up.edges()[[0, -1]])
         sheet.label(panel, axis_label(x), axis_label(y) * (name == names[0]))
     return sheet.finish(
-        f"{capitalised(listed(map(in_sentence, names)))} by {in_sentence(x)} and {in_sentence(y)}: {shorten(policy)}",
+        f"{capitalised(listed(map(in_sentence, names)))} by {in_sentence(x)} and {in_sentence(y)}: "
+        f"{shorten(policy)}",
         cells.note(),
-        f"{'Every' if meets else 'No'} cell drawn has a miss rate of {percent(target)} or less."
+        f"Every miss rate measured is {'within' if meets else 'above'} the target of {percent(target)}."
         * bool(meets != fails),
-        gaps_note(cells),
+        caveats(cells, target),
     )

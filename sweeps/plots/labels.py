@@ -34,16 +34,19 @@ def _unit_of(key: str) -> str:
 
 
 def is_rate(key: str) -> bool:
-    return key in SWEEP_VARIABLES and "_rate" in key
+    """Whether it is a share of frames or intervals, which spans decades."""
+    return key in SWEEP_VARIABLES and "_rate" in key and key != "hang_rate"
 
 
 def display_scale(key: str) -> float:
-    """Latencies are shown in ms. Parameters keep the unit in which they are set."""
+    """Latencies are shown in ms, and hangs in percent. Parameters keep the unit in which they are set."""
+    if key == "hang_rate":
+        return 100.0
     return 1e-3 if key in SWEEP_VARIABLES and key.endswith("_us") else 1.0
 
 
 def axis_label(key: str) -> str:
-    if is_rate(key):
+    if is_rate(key) or key == "hang_rate":
         unit = "% of " + {"hang_rate": "devices", "repeat_rate": "intervals"}.get(key, "frames")
     else:
         unit = "ms" if display_scale(key) != 1 else _unit_of(key) or _RATIOS.get(key.split("_")[-1], "")
@@ -67,6 +70,11 @@ def value_text(value: Any) -> str:
     if isinstance(value, float):
         return np.format_float_positional(value, precision=6, fractional=False, trim="-")
     return shorten(str(value))
+
+
+def tick_text(value: float, _place: int | None = None) -> str:
+    """Never with an exponent or a shared offset, which would need room above the axis."""
+    return f"{round(value, 10) + 0.0:.10f}".rstrip("0").rstrip(".")[:12].replace("-", "\N{MINUS SIGN}")
 
 
 def describe(values: Mapping[str, Any]) -> str:

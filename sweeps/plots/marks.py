@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from framepace.sweeps.fitting import Fit, Recommendation
 from framepace.sweeps.plots.colours import INK
-from framepace.sweeps.plots.selection import Values
+from framepace.sweeps.plots.selection import Values, is_searched
 from framepace.sweeps.plots.sheet import Sheet
 from framepace.sweeps.plots.sources import agree, scenario_of
 
@@ -33,7 +33,7 @@ def recommended_at(fit: Fit | None, policy: str, held: Values, drawn: Sequence[s
     """The policy's recommendations that have the held values, and a place on the drawn axes."""
     return [
         each
-        for each in (fit.recommendations if fit else ())
+        for each in (fit.recommendations if fit and any(map(is_searched, drawn)) else ())
         if each.policy == policy
         and each.settings
         and agree(place := place_of(each), held)

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from framepace.sweeps.plots.colours import LOAD, MISS_MARK, Look, policy_looks
-from framepace.sweeps.plots.labels import percent, shorten
+from framepace.sweeps.plots.labels import shorten
 from framepace.sweeps.plots.runs import NO_FRAMES, Run, Traceable, runs_of
 from framepace.sweeps.plots.scales import log_rate_axis
 from framepace.sweeps.plots.selection import Values
@@ -26,10 +26,8 @@ def _draw_run(sheet: Sheet, run: Run, load_panel: Axes, offset_panel: Axes | Non
     offsets_us = at["origin_us"] % run.trace.attrs["interval_us"]
     draw_series(load_panel, seconds, load_ms, LOAD)
     draw_series(load_panel, seconds, allowed_ms, colour)
-    sheet.explain("Load: origin to done", color=LOAD)
-    sheet.explain(
-        f"{shorten(run.policy)}: origin to deadline" + ", and offset" * bool(offset_panel), color=colour
-    )
+    sheet.explain("Load, from origin to done", color=LOAD)
+    sheet.explain(run.title, color=colour, wide=bool(run.setting))
     if len(missed := np.flatnonzero(at["missed"])):
         step = -(-len(missed) // _MOST_MISS_MARKS)
         shown, size = missed[::step], 6 if len(missed) < 40 else 3.5
@@ -52,21 +50,22 @@ def offset_over_time(
         if frames:
             _draw_run(sheet, run, load_panel, below[0] if below else None)
             missed = int(run.trace["missed"].sum())
-            title = f"{shorten(run.title, 90)}; {missed:,} of {frames:,} frames missed"
+            title = f"{shorten(run.policy, 24)}: {missed:,} of {frames:,} missed"
         for panel in [] if frames else [load_panel, *below]:
             sheet.say_empty(panel, NO_FRAMES)
         sheet.label(load_panel, "Time (s)" * alone, "Time from origin (ms)" * (column == 0), title)
         for panel in below:
             sheet.label(panel, "Time (s)", "Origin offset (µs)" * (column == 0))
-            interval_us = run.trace.attrs["interval_us"]
-            panel.set_ylim(-0.04 * interval_us, 1.04 * interval_us)
     for panel in sheet.panels:
         panel.locator_params(nbins=5)
-        panel.ticklabel_format(style="plain", useOffset=False)
-    sheet.panels[0].set_ylim(bottom=0)
+    for panel in sheet.panels[:: len(runs)]:
+        panel.set_ylim(-0.03 * (top := max(panel.get_ylim()[1], 1)), 1.06 * top)
     return sheet.finish(
         "Origin offset over time, against the load",
         runs[0].place,
+        "A policy's line is the time allowed, from origin to deadline"
+        + ", and below, its offset" * (not alone)
+        + ".",
         "One device." if len(runs) == 1 else "One device, with the same frames for each policy.",
         _ranked_note(runs),
         thinning_note(runs[0].trace.sizes["frame"]),
@@ -82,42 +81,35 @@ def _ranked_note(runs: list[Run]) -> str:
 def latency_distribution(
     result: Traceable, ax: Panels = None, *, policy: str | None = None, select: Values | None = None
 ) -> Figure:
-    """How often each latency is reached: on a linear scale for the bulk, and a logarithmic one for the tail."""
+    """How often each latency is reached: the bulk on a linear scale, and the tail on a logarithmic one."""
     runs = runs_of(result, policy, select)
     sheet = Sheet(ax, 1, [1] if isinstance(ax, Axes) else [1, 1], row_in=2.3)
     *bulk, tails = sheet.panels
-    flipped = [run for run in runs if run.trace.sizes["frame"]]
-    for run in flipped:
-        latencies_ms, look = run.trace["latency_us"].to_numpy() / 1000, _look(run)
-        draw_tail(tails, latencies_ms, look.colour)
+    frames, devices, bulk_ends_ms = 0, 0, []
+    for run in (run for run in runs if run.trace.sizes["frame"]):
+        by_device, (colour, marker) = run.latencies_us(), _look(run)
+        latencies_ms = np.concatenate(by_device) / 1000
+        frames, devices = max(frames, len(latencies_ms)), max(devices, len(by_device))
+        draw_tail(tails, latencies_ms, colour)
         ordered, shares = tail(latencies_ms)
+        bulk_ends_ms += [ordered[0], np.quantile(latencies_ms, 0.98)]
         for panel in bulk:
-            panel.step(
-                [*ordered, ordered[-1]], [*100 * shares, 0], where="pre", color=look.colour, linewidth=1.2
-            )
-            panel.plot(np.median(latencies_ms), 50, marker=look.marker, color=look.colour, markersize=4.5)
-        label = f"{shorten(run.title, 90)} (mean {latencies_ms.mean():.2f} ms)"
-        sheet.explain(label, color=look.colour, marker=look.marker, markersize=4.5)
-    frames = max(run.trace.sizes["frame"] for run in runs)
+            panel.step([*ordered, ordered[-1]], [*100 * shares, 0], where="pre", color=colour, linewidth=1.2)
+            panel.plot(np.median(latencies_ms), 50, marker=marker, color=colour, markersize=4.5)
+        sheet.explain(run.title, color=colour, marker=marker, markersize=4.5)
     log_rate_axis(tails, 0.5 / max(frames, 5))
     for panel in sheet.panels:
         sheet.label(panel, "Latency (ms)", "Frames with this latency or more (%)")
-        panel.ticklabel_format(axis="x", style="plain", useOffset=False)
-        if not flipped:
+        panel.locator_params(axis="x", nbins=6)
+        if not frames:
             sheet.say_empty(panel, NO_FRAMES)
-    if flipped:
-        pooled_ms = np.concatenate([run.trace["latency_us"].to_numpy() for run in flipped]) / 1000
-        for panel in bulk:
-            low, high = (
-                pooled_ms.min(),
-                max(np.quantile(run.trace["latency_us"], 0.98) / 1000 for run in flipped),
-            )
-            pad = max(0.06 * (high - low), 0.5)
-            panel.set_xlim(low - pad, high + pad)
+    for panel in bulk if frames else []:
+        pad_ms = max(0.06 * np.ptp(bulk_ends_ms), 0.5)
+        panel.set_xlim(min(bulk_ends_ms) - pad_ms, max(bulk_ends_ms) + pad_ms)
     return sheet.finish(
         "Latency distribution",
         runs[0].place,
-        f"{frames:,} frames on one device, so the tail ends at {percent(1 / frames)}." if frames else "",
+        f"From {frames:,} frames on {devices} device{'s' * (devices > 1)}.",
         "Left: the bulk, with medians marked. Right: the tail." * bool(bulk),
         _ranked_note(runs),
         runs[0].hang_note,

@@ -12,7 +12,6 @@ from matplotlib.patches import Patch
 from framepace.sweeps.chrome_trace import DISPLAY, ORIGINS, Span, index_of, spans_of, vblanks_us
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.plots.colours import FAINT, INK, MISS_MARK, PALETTE, tint
-from framepace.sweeps.plots.labels import shorten
 from framepace.sweeps.plots.runs import NO_FRAMES, Traceable, runs_of
 from framepace.sweeps.plots.selection import Values
 from framepace.sweeps.plots.sheet import Panels, Sheet
@@ -124,7 +123,7 @@ def timeline(
 ) -> Figure:
     """Each thread and queue over a few frames: by default those around the first miss, or before a hang."""
     [run] = runs_of(result, policy, select, 1)
-    trace, title = run.trace, f"Pipeline timeline of {shorten(run.title, 90)}"
+    trace, title = run.trace, f"Pipeline timeline of {run.title}"
     if not trace.sizes["frame"]:
         sheet = Sheet(ax, row_in=0.8)
         sheet.panels[0].set_axis_off()

@@ -5,20 +5,23 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.fitting import Fit, Recommendation
 from framepace.sweeps.grid import Grid
-from framepace.sweeps.plots.labels import describe
+from framepace.sweeps.plots.labels import describe, shorten
 from framepace.sweeps.plots.selection import Values
 from framepace.sweeps.plots.sources import Folder, check_scenario_keys, fit_of, of_policy, scenario_of
 from framepace.sweeps.study import Study
-from framepace.sweeps.tracing import one_setting, trace_grid
+from framepace.sweeps.tracing import one_setting, trace_columns, trace_grid
 
 NO_FRAMES = "The GPU hung before any measured frame flipped."
 MOST_RUNS, MOST_TRACED_FRAMES = 8, 20_000
 _MOST_WARM_UP_FRAMES = 200_000
+_POOLED_FRAMES, _MOST_POOLED_DEVICES = 32_000, 16
 
 
 class Run(NamedTuple):
@@ -28,6 +31,7 @@ class Run(NamedTuple):
     setting: Values
     scenario: Values
     policies: Sequence[str]  # all those of the result, which decide the colours
+    grid: Grid | None = None  # to run it on more devices
 
     @property
     def policy(self) -> str:
@@ -35,11 +39,24 @@ class Run(NamedTuple):
 
     @property
     def title(self) -> str:
-        return ": ".join(filter(None, [self.policy, describe(self.setting)]))
+        return ": ".join(filter(None, [shorten(self.policy), describe(self.setting)]))
 
     @property
     def place(self) -> str:
         return f"At {describe(self.scenario)}." if self.scenario else ""
+
+    def latencies_us(self) -> list[NDArray[np.int64]]:
+        """For each of as many devices as make a telling tail."""
+        own = self.trace["latency_us"].to_numpy()
+        if not (grid := self.grid):
+            return [own]
+        devices = min(
+            grid.run.devices, _MOST_POOLED_DEVICES, _POOLED_FRAMES // (grid.run.warmup + grid.run.frames)
+        )
+        return [
+            own,
+            *(trace_columns(grid, device)["latency_us"][grid.run.warmup :] for device in range(1, devices)),
+        ]
 
     @property
     def hang_note(self) -> str:
@@ -49,15 +66,15 @@ class Run(NamedTuple):
         )
 
 
-Traceable: TypeAlias = xr.Dataset | Fit | Study | Folder | Sequence[Run]
+Traceable: TypeAlias = xr.Dataset | Fit | Study | Folder | list[Run]
 
 
-def _traced(grid: Grid) -> xr.Dataset:
+def _run(grid: Grid, setting: Values, scenario: Values, policies: Sequence[str]) -> Run:
     run = grid.run
     short = grid.with_run(
         frames=min(run.frames, MOST_TRACED_FRAMES), warmup=min(run.warmup, _MOST_WARM_UP_FRAMES)
     )
-    return trace_grid(short, commands=True)
+    return Run(trace_grid(short, commands=True), setting, scenario, policies, short)
 
 
 def _setting(fit: Fit, chosen: Recommendation) -> Recommendation:
@@ -78,9 +95,7 @@ def _recommended(fit: Fit, policy: str | None, select: Values, most: int) -> lis
     if not shown:
         raise InputError("no setting is recommended yet; finish the sweep first")
     policies = [each.policy for each in group]
-    return [
-        Run(_traced(fit.grid(_setting(fit, each))), each.settings, each.scenario, policies) for each in shown
-    ]
+    return [_run(fit.grid(_setting(fit, each)), each.settings, each.scenario, policies) for each in shown]
 
 
 def runs_of(result: Traceable, policy: str | None, select: Values | None, most: int = MOST_RUNS) -> list[Run]:
@@ -90,7 +105,7 @@ def runs_of(result: Traceable, policy: str | None, select: Values | None, most: 
     if isinstance(result, list):
         return result[:most]
     if isinstance(result, Study) or (isinstance(result, str | PathLike) and Path(result).suffix == ".toml"):
-        return [Run(_traced(one_setting(result, policy, dict(select or {}))), {}, select or {}, ())]
+        return [_run(one_setting(result, policy, dict(select or {})), {}, select or {}, ())]
     if not isinstance(result, Fit | str | PathLike):
         raise InputError(
             f"this figure needs a trace, a study, a fit or its folder, not a {type(result).__name__}"

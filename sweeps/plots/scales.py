@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
 from framepace.sweeps.plots.colours import FAINT, INK, SHADE
-from framepace.sweeps.plots.labels import percent, shorten, value_text
+from framepace.sweeps.plots.labels import percent, shorten, tick_text, value_text
 from framepace.sweeps.plots.sheet import Sheet
 from framepace.sweeps.plots.text import SMALL_PT, literal, width_in
 
@@ -63,13 +63,15 @@ def log_rate_axis(panel: Axes, least: float) -> None:
     label_rates(panel.yaxis, rate_ticks(least))
 
 
-def draw_rate_axis(sheet: Sheet, panel: Axes, along: str, scale: RateScale, target: float | None) -> None:
+def draw_rate_axis(
+    sheet: Sheet, panel: Axes, along: str, scale: RateScale, target: float | None, top: float = 1.6
+) -> None:
     """Makes "x" or "y" a rate axis, with the target and the band of zeros."""
     band = (scale.floor / _BAND, scale.floor * _BAND)
     panel.set(
-        **{f"{along}scale": "log", f"{along}lim": (scale.floor if scale.limit is None else band[0], 1.6)}
+        **{f"{along}scale": "log", f"{along}lim": (scale.floor if scale.limit is None else band[0], top)}
     )
-    label_rates(panel.xaxis if along == "x" else panel.yaxis, rate_ticks(band[1]))
+    label_rates(panel.xaxis if along == "x" else panel.yaxis, rate_ticks(band[1], top))
     span, line = (panel.axvspan, panel.axvline) if along == "x" else (panel.axhspan, panel.axhline)
     if target:
         sheet.explain(f"Target, {percent(target)}", line(target, color=INK, linewidth=0.8, linestyle="--"))
@@ -134,4 +136,4 @@ class Ruler:
             axis.set_major_locator(
                 MaxNLocator(max(int(room_in / 0.55), 3), steps=[1, 2, 2.5, 5], integer=whole)
             )
-        axis.set_major_formatter(FuncFormatter(lambda value, _: value_text(round(float(value), 12) + 0.0)))
+        axis.set_major_formatter(tick_text)

@@ -13,7 +13,7 @@ from framepace.sweeps.errors import InputError, suggest
 from framepace.sweeps.fitting.knobs import FRAME_CHOICES
 from framepace.sweeps.gpu.commands import Gpu
 from framepace.sweeps.plots.labels import capitalised, describe, in_sentence, listed, value_text
-from framepace.sweeps.tables import Display, Frame, Workload
+from framepace.sweeps.tables import Display, Frame, Policy, Workload
 
 Values = Mapping[str, Any]
 Indices = NDArray[np.intp]
@@ -27,6 +27,11 @@ def is_scenario(key: str) -> bool:
     return key not in FRAME_CHOICES and any(
         key in table.model_fields for table in (Display, Frame, Workload, Gpu)
     )
+
+
+def is_searched(key: str) -> bool:
+    """Whether a fit turns this parameter, so that its recommendation is a place along it."""
+    return key in KNOBS or not (is_scenario(key) or key in FRAME_CHOICES or key in Policy.model_fields)
 
 
 def node_of(result: xr.DataTree, policy: str | None, *keys: str | None) -> tuple[str, xr.Dataset]:

@@ -18,6 +18,7 @@ from matplotlib.lines import Line2D
 
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.plots.colours import FAINT, INK, RULE
+from framepace.sweeps.plots.labels import tick_text
 from framepace.sweeps.plots.layout import EDGE_IN, WIDTH_IN, arrange
 from framepace.sweeps.plots.text import LABEL_PT, SMALL_PT, TITLE_PT, height_in, width_in, wrapped
 
@@ -80,6 +81,8 @@ class Sheet:
                 labelsize=SMALL_PT, length=2.5, color=FAINT, grid_color=RULE, grid_linewidth=0.5
             )
             panel.grid(True)
+            for axis in (panel.xaxis, panel.yaxis):
+                axis.set_major_formatter(tick_text)
             panel.set_axisbelow(True)
 
     def room_in(self, panel: Axes) -> tuple[float, float]:
@@ -111,7 +114,7 @@ class Sheet:
         return bar
 
     def explain(self, label: str, handle: Artist | None = None, *, wide: bool = False, **line: Any) -> None:
-        """Adds to the legend an artist, or a line with these properties. A wide entry gets a row to itself."""
+        """Adds an artist to the legend, or a line with these properties. A wide entry gets its own row."""
         entries = self._wide if wide and self.owned else self._entries
         if label not in entries:
             entries[label] = handle or Line2D([], [], **line)

@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from framepace.kernels.limits import MAX_PERIOD
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.fitting import Fit, Recommendation
 from framepace.sweeps.plots.colours import GAP, policy_looks, shades
@@ -50,6 +51,10 @@ def with_limits(variables: Sequence[str]) -> list[str]:
     return [*variables, *(limit for name in variables for limit in LIMITS.get(name, ())), "hang_rate"]
 
 
+def needed_for(variables: Sequence[str]) -> list[str]:
+    return with_limits([*variables, "miss_rate", "late_rate"])
+
+
 def with_hangs(names: list[str], cells: Cut, by_default: bool) -> list[str]:
     """Hangs get a panel wherever there are any, in place of those that they leave blank."""
     if not (by_default and (cells.data["hang_rate"] > 0).any()):
@@ -68,13 +73,18 @@ def rate_scale(
     )
 
 
-def gaps_note(cells: Cut) -> str:
-    hang_rate = cells.data["hang_rate"].to_numpy()
-    hung, unfinished, total = int((hang_rate > 0).sum()), int(np.isnan(hang_rate).sum()), hang_rate.size
+def caveats(cells: Cut, target: float | None) -> str:
+    hangs, misses, lates = (cells.data[name].to_numpy() for name in ("hang_rate", "miss_rate", "late_rate"))
+    steadily_late = (misses <= target) & (lates > MAX_PERIOD * target) if target else np.zeros(1)
+    counts = {
+        "Unfinished: {}.": np.isnan(hangs),
+        "The GPU hung in {}; figures cover the frames that flipped.": hangs > 0,
+        "In {}, frames seldom miss but keep flipping late, which fails the target.": steadily_late,
+    }
     return " ".join(
-        [f"Unfinished: {unfinished:,} of these {total:,} cells."] * bool(unfinished)
-        + [f"The GPU hung in {hung:,} of these {total:,} cells; figures cover the frames that flipped."]
-        * bool(hung)
+        text.format(f"{int(where.sum()):,} of these {hangs.size:,} cells")
+        for text, where in counts.items()
+        if where.any()
     )
 
 
@@ -145,7 +155,7 @@ def curves(
     limits = [
         (key, most) for key, most in ((x, _MOST_POINTS), (hue, _MOST_LINES), (column, _MOST_COLUMNS)) if key
     ]
-    cells = cut(node, limits, with_limits(names), select, anchor_of(fit, policy, select))
+    cells = cut(node, limits, needed_for(names), select, anchor_of(fit, policy, select))
     names, data = with_hangs(names, cells, variables is None and ax is None), cells.data
     lines, columns = ([{key: value} for value in data[key].values] if key else [{}] for key in (hue, column))
     colours, ruler = shades(policy_looks(tree.children)[policy].colour, len(lines)), Ruler(data[x].to_numpy())
@@ -177,8 +187,8 @@ def curves(
         _mark_unfinished(sheet, panel, ruler, data.sel(facet))
         if scale:
             draw_rate_axis(sheet, panel, "y", scale, target)
-        else:
-            panel.ticklabel_format(axis="y", style="plain", useOffset=False)
+        elif name == "hang_rate":
+            panel.set_ylim(-4, 104)
         ruler.mark_out(panel, "x", sheet.room_in(panel)[0])
         title = capitalised(describe(facet)) * (name == names[0])
         sheet.label(panel, axis_label(x) * (name == names[-1]), axis_label(name) * (place == 0), title)
@@ -189,5 +199,7 @@ def curves(
         cells.note(),
         "Bands are 95 % confidence limits, often thinner than the line."
         * any(name in LIMITS for name in names),
-        gaps_note(cells),
+        "The fit also searches past the swept values."
+        * any(not ruler.holds(ruler.position(place_of(each)[x])) for each in every_mark),
+        caveats(cells, fit.target_miss_rate if fit else None),
     )

@@ -11,11 +11,19 @@ from framepace.sweeps.fitting import Fit, Recommendation, Score
 from framepace.sweeps.fitting.wording import named_text
 from framepace.sweeps.plots.colours import policy_looks
 from framepace.sweeps.plots.formulas import scenario_values, setting_of
-from framepace.sweeps.plots.frontiers import unbeaten
+from framepace.sweeps.plots.frontiers import is_finer, unbeaten
 from framepace.sweeps.plots.labels import axis_label, value_text
 from framepace.sweeps.plots.marks import place_of
 from framepace.sweeps.plots.scales import RateScale
-from framepace.sweeps.plots.selection import even_places, even_sample, is_numeric, nearest, spread, swept
+from framepace.sweeps.plots.selection import (
+    even_places,
+    even_sample,
+    is_numeric,
+    is_searched,
+    nearest,
+    spread,
+    swept,
+)
 from framepace.sweeps.plots.sweep_curves import MAIN_VARIABLES, with_limits
 
 # With Plotly's 5 MB and the pictures, these keep the page under 10 MB.
@@ -76,6 +84,7 @@ def _axis(key: str, values: list[Any], numeric: bool) -> dict[str, Any]:
         "values": values,
         "names": list(map(value_text, values)),
         "numeric": numeric,
+        "searched": is_searched(key),
     }
 
 
@@ -88,7 +97,7 @@ def _point(score: Score) -> list[Any]:
     ]
 
 
-def _swept_frontier(chosen: Recommendation, node: xr.Dataset, most: int) -> list[Score]:
+def _swept_frontier(chosen: Recommendation, node: xr.Dataset) -> list[Score]:
     keys = [str(key) for key in node["miss_rate"].dims]
     at = tuple(
         nearest(node, key, chosen.scenario[key]) if key in chosen.scenario else slice(None) for key in keys
@@ -109,21 +118,20 @@ def _swept_frontier(chosen: Recommendation, node: xr.Dataset, most: int) -> list
             miss_rate_interval=(cells["miss_rate_low"].flat[cell], cells["miss_rate_high"].flat[cell]),
             latency_mean_us=cells["latency_mean_us"].flat[cell],
         )
-        for cell in kept[even_places(len(kept), most)]
+        for cell in kept[even_places(len(kept), _MOST_POINTS_A_LINE)]
     ]
 
 
 def _recommendation(chosen: Recommendation, node: xr.Dataset | None, most: int) -> dict[str, Any]:
-    frontier = [chosen.frontier[place] for place in even_places(len(chosen.frontier), most)]
+    cells = [] if node is None else _swept_frontier(chosen, node)
+    frontier = cells if is_finer(len(cells), chosen) else chosen.frontier
     return {
         "policy": chosen.policy,
         "feasible": chosen.feasible,
         "place": place_of(chosen),
         "setting": setting_of(chosen),
         "point": _point(chosen) if chosen.settings else None,
-        "frontier": list(
-            map(_point, frontier or ([] if node is None else _swept_frontier(chosen, node, most)))
-        ),
+        "frontier": [_point(frontier[place]) for place in even_places(len(frontier), most)],
     }
 
 

@@ -23,23 +23,23 @@ function rateTicks(most) {
   return Array.from({ length: Math.floor(decades / step) + 1 }, (_, place) => 10 ** (-place * step));
 }
 
-const titled = (text, rest = {}) => ({ title: { text: plain(text), standoff: 8 }, automargin: true, zeroline: false, showline: true, gridcolor: "#e8e8e8", exponentformat: "none", ...rest });
+const titled = (text, rest = {}) => ({ title: { text: plain(text), standoff: 8 }, automargin: true, zeroline: false, showline: true, gridcolor: "#e8e8e8", exponentformat: "none", separatethousands: true, ...rest });
 
 // A logarithmic axis of miss rates, with the target's line and a band for rates of zero.
-function rateLayout(along) {
+function rateLayout(along, top = 1.6) {
   const other = along === "x" ? "y" : "x";
-  const ticks = rateTicks(along === "x" && innerWidth < 640 ? 3 : 7);
+  const ticks = rateTicks(along === "x" && innerWidth < 640 ? 5 : 8);
   const across = (from, to) => ({ [`${along}0`]: from, [`${along}1`]: to, [`${other}ref`]: "paper", [`${other}0`]: 0, [`${other}1`]: 1 });
   return {
     [`${along}axis`]: titled(data.labels.miss_rate, {
       type: "log",
-      range: [Math.log10(data.floor / 2), 0.2],
+      range: [Math.log10(data.floor / 2), Math.log10(top)],
       tickvals: [...ticks.filter((tick) => tick > 5 * data.floor), data.floor],
       ticktext: [...ticks.filter((tick) => tick > 5 * data.floor).map(percent), "none"],
     }),
     shapes: [
       { type: "rect", layer: "below", fillcolor: "#efefef", line: { width: 0 }, ...across(data.floor / 2, data.floor * 2) },
-      { type: "line", line: { color: INK, width: 1, dash: "dash" }, label: { text: "target", textposition: "end", font: { size: 11 }, xanchor: "right", yanchor: "bottom" }, ...across(data.target, data.target) },
+      { type: "line", line: { color: INK, width: 1, dash: "dash" }, ...across(data.target, data.target) },
     ],
   };
 }

@@ -30,7 +30,7 @@ class Exhibit(NamedTuple):
 
 
 def _slug(text: str) -> str:
-    return re.sub(r"\W+", "-", text, flags=re.ASCII).strip("-")[:40] or "x"
+    return re.sub(r"\W+", "-", text, flags=re.ASCII)[:32].strip("-_") or "x"
 
 
 def _of_policy(tree: xr.DataTree, policy: str, fit: Fit) -> Iterator[Exhibit]:

@@ -41,7 +41,8 @@ function showFrontier() {
     };
   });
   const marks = group().filter(({ point }) => point).map((each) => recommended(each, placed(each.point[0]), each.point[3]));
-  draw("frontier", [...lines, ...marks], { ...rateLayout("x"), yaxis: titled(data.labels.latency_mean_us) });
+  const top = Math.min(2 * Math.max(5 * data.target, ...[...lines, ...marks].flatMap(({ x }) => x)), 1.6);
+  draw("frontier", [...lines, ...marks], { ...rateLayout("x", top), yaxis: titled(data.labels.latency_mean_us) });
 }
 
 function nearest(axis, value) {
@@ -62,7 +63,8 @@ function cellAt(cube, indices) {
 
 // Whether a recommendation lies in the slice through `indices` along the drawn axes.
 const liesIn = (cube, indices, drawn, { policy, point, place }) =>
-  policy === cube.policy && point && cube.axes.every((axis, each) => (drawn.includes(each) ? axis.key in place : place[axis.key] === axis.values[indices[each]]));
+  policy === cube.policy && point && drawn.some((each) => cube.axes[each].searched) &&
+  cube.axes.every((axis, each) => (drawn.includes(each) ? axis.key in place : place[axis.key] === axis.values[indices[each]]));
 
 function showCurves(cube, indices) {
   const [axis, colour] = [cube.axes[view.x], colours.get(cube.policy)];
@@ -85,7 +87,7 @@ function showCurves(cube, indices) {
 function rateColours() {
   const [least, ticks] = [Math.log10(data.floor), rateTicks(innerWidth < 640 ? 4 : 7)];
   const edge = Math.log10(2) / -least;
-  const magma = ["#fcfdbf", "#fe9f6d", "#de4968", "#8c2981", "#3b0f70", "#000004"].map((colour, place) => [1 - (1 - edge) * (1 - place / 5), colour]);
+  const magma = ["#fcfdbf", "#fe9f6d", "#de4968", "#8c2981", "#3b0f70"].map((colour, place) => [1 - (1 - edge) * (1 - place / 4), colour]);
   return { zmin: least, zmax: 0, colorscale: [[0, "#dcecf5"], [magma[0][0], "#dcecf5"], ...magma], ticks: { tickvals: ticks.map(Math.log10), ticktext: ticks.map(percent) } };
 }
 
