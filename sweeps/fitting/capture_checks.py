@@ -1,35 +1,20 @@
-"""What a fit adds for a capture: the evidence in it, parts held out, and the best case of bounded stages."""
+"""Searches a capture again: without each of its parts in turn, and at the best case of bounded stages."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.limits import STAGE_KEYS
 from framepace.sweeps.execution import Executor
 from framepace.sweeps.fitting.confirming import decide
 from framepace.sweeps.fitting.contests import Contest, outcomes_of
 from framepace.sweeps.fitting.effort import is_in_order
 from framepace.sweeps.fitting.records import Holdout, Score
-from framepace.sweeps.fitting.wording import ms_text, rate_text
 from framepace.sweeps.grid import Grid
 
 PARTS = 4
 _FEWEST_FRAMES_A_PART = 25
-_FEW_MISSES = 10
-_STAGE_NAMES = {
-    "cpu_update_ms": "CPU update",
-    "cpu_render_ms": "CPU render",
-    "gpu_graphics_ms": "GPU",
-    "gpu_compute_ms": "GPU compute",
-}
-
-
-def frames_needed(target: float) -> int:
-    """With no miss in this many frames, the upper limit is under the target, even from few batches."""
-    return math.ceil(4.1 / target)
 
 
 def _with_loads(grid: Grid, loads_us: NDArray[np.int32]) -> Grid:
@@ -91,38 +76,3 @@ def holdouts(contests: Sequence[Contest], executor: Executor) -> dict[Contest, H
         )
         for contest, scores in parts.items()
     }
-
-
-def length_note(name: str, frames: int, target: float, fps: float) -> str:
-    """Says where a capture is too short for the target, or only just long enough. Otherwise it is ""."""
-    needed, ample = frames_needed(target), math.ceil(_FEW_MISSES / target)
-    advice = f"{ample:,} frames ({ample / fps / 60:.1f} minutes at {fps:g} fps)"
-    if frames < needed:
-        return (
-            f"{name} is too short for a target of {rate_text(target)}: its {frames:,} frames support "
-            f"{rate_text(frames_needed(1e-3) * 1e-3 / max(frames, 5))} at the finest. The target needs at least "
-            f"{needed:,} frames, with no miss among them. Capture {advice} or more, or raise --miss-rate."
-        )
-    if frames < ample:
-        return (
-            f"The target allows only {frames * target:.0f} misses in the {frames:,} frames of {name}, so the "
-            f"recommendation is cautious. A capture of {advice} or more would allow less latency."
-        )
-    return ""
-
-
-def overload_note(contest: Contest) -> str:
-    """Names the stage that most often takes longer than an interval, which no offset can make up for."""
-    values, interval_us = contest.grid.parameters, contest.winner.branch.machine.interval_us
-    shares = {}
-    for key, name in _STAGE_NAMES.items():
-        scale = values["gpu_scale" if key.startswith("gpu") else "cpu_scale"]
-        if values[key] is None:
-            shares[name] = np.mean(values["capture"].loads_us[:, STAGE_KEYS.index(key)] * scale > interval_us)
-    name = max(shares, key=lambda name: shares[name], default="")
-    if not name or shares[name] <= contest.target:
-        return ""
-    return (
-        f"{rate_text(shares[name])} of the capture's frames need more {name} time than the whole "
-        f"{ms_text(interval_us)} interval. Lower the frame rate with --fps, or cut that load."
-    )

@@ -1,18 +1,18 @@
 """Sets a winner beside offset 0, and beside itself when the model or the game is not as assumed."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from framepace.kernels.limits import MAX_STAGE_US
 from framepace.sweeps.execution import Executor
 from framepace.sweeps.fitting.confirming import fresh_seed
-from framepace.sweeps.fitting.contests import Contest, outcomes_of
+from framepace.sweeps.fitting.contests import Contest, Point, outcomes_of
 from framepace.sweeps.fitting.effort import check_devices
+from framepace.sweeps.fitting.evidence import lengthened
 from framepace.sweeps.fitting.knobs import FRAME_CHOICES, named
-from framepace.sweeps.fitting.records import Margin, Score, Sensitivity
+from framepace.sweeps.fitting.records import Change, Margin, Score, Sensitivity
 from framepace.sweeps.grid import Grid
 from framepace.sweeps.tracing import trace_columns
 
@@ -38,13 +38,11 @@ def _with_timing_error(contest: Contest, cell: Grid) -> tuple[str, Grid]:
         return late, cell.with_values(offset_us=values["offset_us"] + TIMING_ERROR_US)
     longer, added_us = "With every frame 0.5 ms longer", TIMING_ERROR_US / (values["cpu_scale"] or 1)
     if values["capture"] and values["cpu_update_ms"] is None:
-        loads_us = values["capture"].loads_us.copy()
-        loads_us[:, 0] = np.minimum(loads_us[:, 0] + added_us, MAX_STAGE_US)
-        return longer, cell.with_values(capture=replace(values["capture"], loads_us=loads_us))
+        return longer, cell.with_values(capture=lengthened(values["capture"], 0, added_us))
     return longer, cell.with_values(cpu_update_ms=(values["cpu_update_ms"] or 0) + added_us / 1000)
 
 
-def _variants(contest: Contest) -> dict[str, tuple[str, Grid]]:
+def _variants(contest: Contest) -> dict[Change, tuple[str, Grid]]:
     cell = _cell(contest)
     values = cell.parameters
     throttle = "in_flight" if values["throttle"] == "deadline" else "deadline"
@@ -57,7 +55,11 @@ def _variants(contest: Contest) -> dict[str, tuple[str, Grid]]:
 
 
 def _baseline(contest: Contest) -> Grid:
-    period = contest.winner.branch.machine.max_period
+    """A policy that sets its own period is compared at the one that its latency shows."""
+    machine = contest.winner.branch.machine
+    period = machine.period
+    if machine.max_period > period:
+        period = min(max(math.ceil(contest.winner.latency_us / machine.interval_us), 1), machine.max_period)
     return _cell(contest).with_values(kind="fixed", period=period, offset_us=0, offset_fraction=None)
 
 
@@ -86,7 +88,8 @@ def _margin(contest: Contest) -> Margin | None:
 
 def _frontier(contest: Contest) -> list[Score]:
     """The points tried that no other beats on both latency and rate. It ends at the first with no miss."""
-    kept, least_rate = [], np.inf
+    kept: list[Point] = []
+    least_rate = np.inf
     for point in sorted(contest.points(), key=lambda point: (point.latency_us, point.rate)):
         if point.rate < least_rate and point.high < (kept[-1].high if kept else np.inf):
             kept.append(point)
@@ -122,7 +125,7 @@ def checks_of(contests: Sequence[Contest], executor: Executor) -> dict[Contest, 
                 Sensitivity(
                     change=change,
                     description=description,
-                    settings=contest.winner.settings,  # type: ignore[arg-type]
+                    settings=contest.winner.settings,
                     **outcomes[contest, change].figures(),
                 )
                 for change, (description, _) in variants[contest].items()

@@ -34,12 +34,27 @@ def _ladder(contest: Contest, attempt: int) -> Probe:
     return Probe(branch, positions, run.devices, fresh_seed(contest))
 
 
+def _without_hangs(ladders: list[Probe], executor: Executor) -> list[Probe]:
+    """A GPU program's rungs must also run on the study's own draws, as its sweep would run them."""
+    own = [
+        each._replace(seed=each.branch.grid.run.seed)
+        for each in ladders
+        if "gpu_program" in each.branch.grid.parameters
+    ]
+    kept = {}
+    for probe, rungs in zip(own, try_out(own, executor), strict=True):
+        running = [rung.position for rung in rungs if not rung.outcome.hang_rate]
+        kept[probe.branch] = {"positions": running} if running else {"seed": probe.seed}
+    return [each._replace(**kept.get(each.branch, {})) for each in ladders]  # type: ignore[arg-type]
+
+
 def decide(contests: Sequence[Contest], executor: Executor) -> None:
     """Sets each contest's winner. Points that fail keep their new figures, so the search moves on."""
     scan(contests, executor)
     for attempt in range(_ATTEMPTS):
         refine(contests, executor)
         ladders = [_ladder(contest, attempt) for contest in contests]
+        ladders = _without_hangs(ladders, executor)
         for contest, rungs in zip(contests, try_out(ladders, executor), strict=True):
             contest.winner = contest.best(rungs)
         contests = [contest for contest in contests if _has_better(contest)]

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 from framepace.sweeps.axes import values_of
 from framepace.sweeps.execution import Executor, evaluate
 from framepace.sweeps.fitting.effort import final_run, scan_devices
+from framepace.sweeps.fitting.evidence import SELECTION_WIDENING, heavier_capture
 from framepace.sweeps.fitting.knobs import choice_axes, combinations, knob_of, listed_positions, settings_of
 from framepace.sweeps.fitting.records import Named, Score, Verdict
 from framepace.sweeps.grid import Grid
 from framepace.sweeps.machine import machine_of
+from framepace.sweeps.recording import Recording
 
 _TIED_RATES = 1.02
 
@@ -81,9 +83,11 @@ class Point(NamedTuple):
 class Branch:
     """The settings that differ only in the knob."""
 
-    def __init__(self, grid: Grid, choices: Mapping[str, Any], target: float) -> None:
+    def __init__(
+        self, grid: Grid, choices: Mapping[str, Any], target: float, heavier: Recording | None = None
+    ) -> None:
         grid = grid.with_values(**choices)
-        self.choices, self.points = choices, dict[int, Point]()
+        self.choices, self.heavier, self.points = choices, heavier, dict[int, Point]()
         self.machine = machine_of({key: values_of(value)[0] for key, value in grid.parameters.items()})
         self.knob = knob_of(grid, self.machine, target)
         self.listed = listed_positions(grid, self.knob, self.machine)
@@ -96,7 +100,7 @@ class Branch:
         return self.grid.with_values(**self.knob_values(positions))
 
     def record(self, position: int, devices: int, outcome: Outcome) -> Point:
-        rate = max(outcome.miss_rate, outcome.late_rate / self.machine.max_period)
+        rate = max(outcome.miss_rate, outcome.late_rate / self.machine.period)
         # Late frames have no interval of their own, so they take the width of the misses'.
         lift = rate - outcome.miss_rate
         figures = (rate, outcome.miss_rate_low + lift, outcome.miss_rate_high + lift, outcome.latency_mean_us)
@@ -129,7 +133,10 @@ class Contest:
         """With no `choices`, every combination that the grid lists is a branch."""
         grid = grid.with_values(**scenario)
         grid = replace(grid, run=final_run(grid, target, misses))
-        branches = [Branch(grid, each, target) for each in choices or combinations(choice_axes(grid))]
+        heavier = heavier_capture(grid)
+        branches = [
+            Branch(grid, each, target, heavier) for each in choices or combinations(choice_axes(grid))
+        ]
         return cls(grid, scenario, target, misses, branches, scan_devices(grid, target))
 
     def points(self) -> list[Point]:
@@ -153,15 +160,31 @@ class Probe(NamedTuple):
     seed: int
 
 
+def _widened(outcome: Outcome, if_heavier: Outcome) -> Outcome:
+    """A capture's upper limit (evidence.py)."""
+    high = outcome.miss_rate + SELECTION_WIDENING * (outcome.miss_rate_high - outcome.miss_rate)
+    return outcome._replace(miss_rate_high=min(max(high, if_heavier.miss_rate_high), 1))
+
+
 def try_out(wanted: Sequence[Probe], executor: Executor) -> list[list[Point]]:
     """Simulates the probes and records their points in their branches."""
     grids = [
         each.branch.cells(each.positions).with_run(devices=each.devices, seed=each.seed) for each in wanted
     ]
+    heavier = {
+        index: grids[index].with_values(capture=each.branch.heavier)
+        for index, each in enumerate(wanted)
+        if each.branch.heavier
+    }
+    rows = outcomes_of([*grids, *heavier.values()], executor)
+    heavier_rows = dict(zip(heavier, rows[len(grids) :], strict=True))
+    for index, grid in enumerate(grids):
+        if grid.parameters["capture"]:
+            rows[index] = list(map(_widened, rows[index], heavier_rows.get(index, rows[index])))
     return [
         [
             each.branch.record(position, each.devices, outcome)
             for position, outcome in zip(each.positions, row, strict=True)
         ]
-        for each, row in zip(wanted, outcomes_of(grids, executor), strict=True)
+        for each, row in zip(wanted, rows, strict=False)
     ]

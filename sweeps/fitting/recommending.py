@@ -4,20 +4,21 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
-from framepace.sweeps.axes import parse_rate, values_of
+from framepace.sweeps.axes import parse_rate
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.execution import Executor, run_on_threads
 from framepace.sweeps.fitting import capture_checks
+from framepace.sweeps.fitting.advice import about_captures, advice
 from framepace.sweeps.fitting.checks import checks_of
 from framepace.sweeps.fitting.confirming import decide
 from framepace.sweeps.fitting.contests import Branch, Contest, Outcome, Point
 from framepace.sweeps.fitting.effort import planned_misses
 from framepace.sweeps.fitting.formulas import formulas_of
 from framepace.sweeps.fitting.knobs import choice_axes, combinations, named, scenario_axes, settings_of
-from framepace.sweeps.fitting.records import CaptureEvidence, Holdout, Recommendation, Verdict
+from framepace.sweeps.fitting.records import Recommendation, Verdict
 from framepace.sweeps.fitting.result import Fit
 from framepace.sweeps.fitting.sources import Given, Source, source_of
-from framepace.sweeps.fitting.swept import best_cells, thinned
+from framepace.sweeps.fitting.swept import best_cells, thinned, unfinished_cells
 from framepace.sweeps.fitting.wording import rate_text
 from framepace.sweeps.grid import Grid
 from framepace.sweeps.store.provenance import provenance
@@ -37,8 +38,8 @@ def target_of(miss_rate: float | str) -> float:
         raise InputError(f"the miss rate '{miss_rate}' is not a rate; write it as 0.001 or 0.1%") from None
     if not MIN_TARGET <= target < 1:
         raise InputError(
-            f"the miss rate {miss_rate} is not from {rate_text(MIN_TARGET)} up to 100 %; write one frame in a "
-            "hundred as 0.01 or 1%"
+            f"the miss rate must be at least {rate_text(MIN_TARGET)} and under 100 %, not {miss_rate}; "
+            "write one frame in a hundred as 0.01 or 1%"
         )
     return target
 
@@ -54,7 +55,9 @@ def _contests(source: Source, grids: Sequence[Grid], target: float, executor: Ex
     for grid in grids:
         scenarios, choices = scenario_axes(grid), choice_axes(grid)
         shortlists: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
-        if _count(choices) * _count(scenarios) > _MOST_BRANCHES:
+        if _count(choices) > max(
+            _MOST_BRANCHES / _count(scenarios), _SHORTLIST * len(choices.get("period", [1]))
+        ):
             for cell, _ in best_cells(grid, source.tree, target, executor, _SHORTLIST):
                 chosen = {key: cell[key] for key in choices}
                 shortlists.setdefault(tuple(cell[key] for key in scenarios), []).append(chosen)
@@ -101,23 +104,6 @@ def _read_off(grid: Grid, cell: dict[str, Any], outcome: Outcome, target: float)
     return _recommendation(branch.record(0, grid.run.devices, outcome), scenario, target, settings=settings)
 
 
-def _advice(contest: Contest, holdout: Holdout | None) -> list[str]:
-    values, target = contest.grid.parameters, contest.target
-    notes = []
-    if contest.winner.verdict(target) == "unreachable":
-        notes.append(capture_checks.overload_note(contest) if values["capture"] else "")
-        if not notes[0] and max(each.machine.period for each in contest.branches) == 1:
-            notes.append(
-                "Only period 1 was tried. A longer period gives each frame more time: try --period 2."
-            )
-    elif holdout and holdout.miss_rate > target:
-        notes.append(
-            "The held-out parts miss more than the target, so the capture's scenes differ by more than its "
-            "interval allows for. Capture more play, or leave more margin."
-        )
-    return [note for note in notes if note]
-
-
 def _searched(
     source: Source, grids: Sequence[Grid], target: float, executor: Executor
 ) -> list[Recommendation]:
@@ -139,7 +125,7 @@ def _searched(
             confirmed_frames=contest.winner.devices * contest.grid.run.frames,
             holdout=holdouts.get(contest),
             best_case=best_cases.get(contest),
-            notes=_advice(contest, holdouts.get(contest)),
+            notes=advice(contest, holdouts.get(contest)),
             **checks.get(contest, {}),
         )
         for contest in contests
@@ -166,34 +152,16 @@ def _ranked(recommendations: Iterable[Recommendation], grid: Grid) -> list[Recom
     return sorted(recommendations, key=rank)
 
 
-def _about_captures(source: Source, target: float) -> tuple[CaptureEvidence | None, list[str]]:
-    fps = values_of(source.study.frame.fps)[0]
-    recordings = [each for each in values_of(source.study.workload.capture) if each]
-    notes = [capture_checks.length_note(str(each), len(each.loads_us), target, fps) for each in recordings]
-    gap = source.capture and source.capture.missing_measurement
-    if source.capture:
-        notes += [*source.capture.notes, f"To close the gap to the best case: {gap}" if gap else ""]
-    evidence = None
-    if len(recordings) == 1:
-        frames, needed = len(recordings[0].loads_us), capture_checks.frames_needed(target)
-        evidence = CaptureEvidence(
-            name=str(recordings[0]),
-            frames=frames,
-            frames_needed=needed,
-            supports_target=frames >= needed,
-            missing_measurement=gap,
-        )
-    return evidence, [note for note in notes if note]
-
-
 def fit_source(source: Source, target: float, max_searches: int, executor: Executor) -> Fit:
     check_policies(source.study)
     whole = list(source.grids().values())
     grids = [thinned(grid, max(MAX_RECOMMENDATIONS // len(whole), 1)) for grid in whole]
-    evidence, notes = _about_captures(source, target)
+    evidence, notes = about_captures(source, target)
     scenarios, all_scenarios = (_count(scenario_axes(each[0])) for each in (grids, whole))
     if scenarios < all_scenarios:
         notes.append(f"{scenarios:,} of the {all_scenarios:,} scenarios were fitted, evenly spaced.")
+    if source.tree is not None and (left := sum(unfinished_cells(grid, source.tree) for grid in grids)):
+        notes.append(f"{left:,} of the sweep's cells are unfinished, and none of those was used.")
     if scenarios * len(grids) <= max_searches:
         recommendations = _searched(source, grids, target, executor)
     else:

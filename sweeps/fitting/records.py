@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 Figure = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
 Named = dict[str, bool | int | float | str]  # study keys and their values
+Change = Literal["throttle", "load", "timing"]
 Verdict = Literal["met", "unproven", "unreachable", "hangs", "unfinished"]
 
 
@@ -38,7 +39,7 @@ class Score(Record):
 class Sensitivity(Score):
     """The recommended setting, with one thing other than assumed."""
 
-    change: Literal["throttle", "load", "timing"]
+    change: Change
     description: str
 
 
@@ -63,7 +64,7 @@ class Recommendation(Score):
 
     scenario: Named
     policy: str
-    kind: str  # a built-in kind, or the name of the user's function
+    kind: str  # a built-in kind, or the user's function as "name()"
     feasible: bool
     verdict: Verdict  # "unproven": the estimate meets the target, but its upper limit does not
     interval_us: int

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 import xarray as xr
-from pydantic import PrivateAttr, ValidationError
+from pydantic import Field, PrivateAttr, ValidationError
 
 from framepace.sweeps.axes import values_of
 from framepace.sweeps.errors import InputError
@@ -30,10 +30,10 @@ class Fit(Record):
 
     target_miss_rate: float
     recommendations: list[Recommendation]
-    formulas: list[Formula] = []
+    formulas: list[Formula] = Field(default_factory=list)
     capture: CaptureEvidence | None = None
-    notes: list[str] = []
-    provenance: dict[str, Any] = {}  # as in the root of a sweep's store
+    notes: list[str] = Field(default_factory=list)
+    provenance: dict[str, Any] = Field(default_factory=dict)  # as in the root of a sweep's store
 
     _study: Study | None = PrivateAttr(None)
     _folder: Path | None = PrivateAttr(None)

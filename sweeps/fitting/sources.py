@@ -1,5 +1,6 @@
 """Turns whatever `fit` is given into a study."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
@@ -25,7 +26,7 @@ Given: TypeAlias = Study | Capture | xr.DataTree | str | PathLike[str]
 
 _WINDOWS = [2, 8, 32, 128]
 _MOST_FRAMES_IN_ORDER = 100_000
-_PATTERN_MISSES = 20
+_PATTERN_MISSES, _MOST_PATTERN_FRAMES = 20, 10_000_000
 
 
 class Source(NamedTuple):
@@ -85,7 +86,7 @@ def _tables_of_capture(capture: Capture, target: float) -> dict[str, Any]:
     """Every built-in policy at every period."""
     recording = Recording.of(capture)
     if capture.format == "framepacing":  # a pattern that repeats exactly, and not a sample of play
-        repeats = -(-int(_PATTERN_MISSES / target) // capture.frames)
+        repeats = math.ceil(min(_PATTERN_MISSES / target, _MOST_PATTERN_FRAMES) / capture.frames)
         recording = replace(recording, loads_us=np.tile(capture.loads_us, (repeats, 1)), path=None)
     frames = len(recording.loads_us)
     workload: dict[str, Any] = {"capture": recording, "replay": "in_order"}

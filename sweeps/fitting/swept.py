@@ -1,6 +1,7 @@
 """Reads the best cells off a sweep that is too large to search in full, a block at a time."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,25 +16,29 @@ from framepace.sweeps.fitting.sources import label_of
 from framepace.sweeps.grid import Grid
 from framepace.sweeps.measure import Figures
 from framepace.sweeps.planning import part_shape
+from framepace.sweeps.store.reading import MARKER
 
 _BLOCK_CELLS = 2**19
 _TIER = 1e10  # more than any latency in microseconds
 
 
-def _read(part: Grid, tree: xr.DataTree | None, executor: Executor) -> Figures:
-    if tree is None:
-        return evaluate({part.name: part}, executor)[part.name]
-    node = (tree.children[part.name] if tree.is_root else tree).to_dataset()[list(Outcome._fields)]
+def _read(part: Grid, tree: xr.DataTree, names: Sequence[str]) -> Figures:
+    node = (tree.children[part.name] if tree.is_root else tree).to_dataset()[list(names)]
     picks: dict[str, Any] = {}
     for key in set(part.axes) & set(node.dims):
-        found = node.indexes[key].get_indexer([label_of(value) for value in part.axes[key]])
+        found = node.indexes[key].get_indexer(pd.Index([label_of(value) for value in part.axes[key]]))
         picks[key] = slice(found[0], found[-1] + 1) if (np.diff(found) == 1).all() else found
     block = node.isel(picks).transpose(*(key for key in part.axes if key in picks))
-    return {name: block[name].to_numpy().reshape(part.shape) for name in Outcome._fields}
+    return {name: block[name].to_numpy().reshape(part.shape) for name in names}
+
+
+def unfinished_cells(grid: Grid, tree: xr.DataTree) -> int:
+    parts = map(grid.part, grid.regions(part_shape(grid, _BLOCK_CELLS)))
+    return sum(int(np.isnan(_read(part, tree, [MARKER])[MARKER]).sum()) for part in parts)
 
 
 def _standing(part: Grid, figures: Figures, target: float) -> Any:
-    """A number that orders cells as a contest orders points. Hung cells come next to last, unfinished last."""
+    """Orders cells as a contest orders points, then those that hung, then those that are unfinished."""
     period = np.reshape(
         [each or 1 for each in values_of(part.parameters["period"])],
         [-1 if key == "period" else 1 for key in part.axes],
@@ -62,7 +67,11 @@ def best_cells(
     kept = pd.DataFrame()
     for region in grid.regions(part_shape(grid, _BLOCK_CELLS)):
         part = grid.part(region)
-        figures = _read(part, tree, executor)
+        figures = (
+            evaluate({part.name: part}, executor)[part.name]
+            if tree is None
+            else _read(part, tree, Outcome._fields)
+        )
         # Prefixed, since a user's parameter may have any name.
         columns = {
             f"at {key}": index.ravel() + span.start

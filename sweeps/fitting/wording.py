@@ -18,6 +18,7 @@ VERDICTS = {
     "unfinished": "not swept yet",
 }
 _WIDTH = 110
+_NEARLY_ALL = 0.98
 _MOST_ROWS, _MOST_FORMULAS = 40, 6
 
 
@@ -66,13 +67,17 @@ def answer(chosen: Recommendation, target_miss_rate: float) -> str:
     opening = {
         "met": f"Use {setting}.",
         "unproven": f"There is too little evidence to show a miss rate of {target} or less. "
-        f"The safest choice is {setting}.",
+        f"The best that it shows is {setting}.",
         "unreachable": f"No offset can hold {1e6 / chosen.interval_us:.4g} fps with at most {target} of "
         f"frames missed. The best reachable is {setting}.",
     }
     sentences = [opening[chosen.verdict], figures]
     if chosen.verdict == "unreachable" and chosen.miss_rate <= target_miss_rate:
         sentences.append(f"But {rate_text(chosen.late_rate)} of frames flip after their deadline.")
+    if chosen.achieved_fps < _NEARLY_ALL * 1e6 / chosen.interval_us:
+        sentences.append(
+            f"It shows {chosen.achieved_fps:.1f} fps: a miss counts once, however long it lasts."
+        )
     if (baseline := chosen.baseline) and (chosen.kind, chosen.settings.get("offset_us")) != ("fixed", 0):
         sentences.append(f"Offset 0 at period {baseline.settings['period']} gives {score_text(baseline)}.")
         if chosen.feasible and (saved_us := baseline.latency_mean_us - chosen.latency_mean_us) >= 5:
@@ -108,7 +113,8 @@ def api_calls(chosen: Recommendation) -> str:
     ]
     if chosen.kind == "tracking":
         lines += [
-            f"// Each frame: measuredUs is {_measured_duration(settings)} (GetFrameStatisticsX).",
+            "// Each frame, with durations (origin to done) from GetFrameStatisticsX:",
+            f"// measuredUs is {_measured_duration(settings)}.",
             f"int offsetUs = std::clamp({period} * {interval_us} - measuredUs - {settings['margin_us']}, "
             f"0, {interval_us - 1});",
             _schedule_call("offsetUs"),
@@ -130,9 +136,10 @@ def margin_text(chosen: Recommendation) -> str:
         if chosen.kind == "tracking"
         else f"the long-run mean duration of {ms_text(margin.duration_mean_us)}"
     )
-    text = f"The documented rule needs a margin_for_variance of {ms_text(margin.margin_for_variance_us)} over {over}"
-    if margin.duration_std_us >= 1:
-        text += f", which is {margin.margin_for_variance_us / margin.duration_std_us:.1f} standard deviations"
+    needed_us = margin.margin_for_variance_us
+    text = f"The documented rule needs a margin_for_variance of {ms_text(needed_us)} over {over}"
+    if chosen.kind == "fixed" and margin.duration_std_us >= 1:
+        text += f", which is {needed_us / margin.duration_std_us:.1f} standard deviations"
     return text + "."
 
 
@@ -166,10 +173,10 @@ def formula_expression(formula: Formula) -> str:
 
 
 def formula_text(formula: Formula) -> str:
-    low, high = formula.domain
+    (low, high), held = formula.domain, named_text({**formula.scenario, **formula.settings})
     return (
-        f"{printable(formula.policy)} ({named_text({**formula.scenario, **formula.settings})}), {formula.variable} "
-        f"{low:g} to {high:g}: {formula_expression(formula)}; worst error {formula.worst_error_us:.0f} us."
+        f"{printable(formula.policy)} ({held}), {formula.variable} {low:g} to {high:g}: "
+        f"{formula_expression(formula)}; worst error {formula.worst_error_us:.0f} us."
     )
 
 
