@@ -70,7 +70,8 @@ def vblanks_us(trace: "xr.Dataset", start_us: float, end_us: float) -> range:
 
 def _events(trace: "xr.Dataset") -> Iterator[dict[str, Any]]:
     spans = spans_of(trace)
-    tracks = dict.fromkeys([ORIGINS, *(span.track for span in spans), DISPLAY, VBLANKS])
+    waiting = sorted({span.track for span in spans if span.track.startswith(_FLIP_QUEUE)})
+    tracks = [ORIGINS, UPDATE, RENDER, *_QUEUES.values(), *waiting, DISPLAY, VBLANKS]
     threads = {track: number for number, track in enumerate(tracks, 2)}
     yield {"ph": "M", "name": "process_name", "args": {"name": f"framepace {trace.attrs.get('policy', '')}"}}
     for track, tid in threads.items():
@@ -107,6 +108,17 @@ def _events(trace: "xr.Dataset") -> Iterator[dict[str, Any]]:
         yield instant(DISPLAY, "Missed flip" if frame["missed"] else "Flip", frame["flip_us"], **frame)
         for name, key in (("Latency", "latency_us"), ("Requested offset", "request_us")):
             yield {"ph": "C", "name": name, "ts": frame["flip_us"], "args": {"us": frame[key]}}
+    if "command_start_us" in trace:  # signals, writes and waits that pass at once have no span
+        starts, ends = (
+            trace[f"command_{edge}_us"].transpose("frame", "command").values for edge in ("start", "end")
+        )
+        numbers, queues, labels = (
+            trace[key].values.tolist() for key in ("frame", "command_queue", "command_label")
+        )
+        for place, command in np.argwhere(starts == ends):
+            yield instant(
+                _QUEUES[queues[command]], labels[command], int(starts[place, command]), frame=numbers[place]
+            )
     if spans:
         first_us, last_us = min(span.start_us for span in spans), max(span.end_us for span in spans)
         for at_us in vblanks_us(trace, first_us, last_us)[:_MAX_VBLANKS]:

@@ -1,5 +1,6 @@
 """framepace plot"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -15,13 +16,18 @@ def plot(
 ) -> None:
     """Draw the figures and the report again from a stored result."""
     from framepace.sweeps.plots.sheet import format_of
-    from framepace.sweeps.plots.sources import stored
+    from framepace.sweeps.plots.sources import result_folder, stored
     from framepace.sweeps.report import write_report
 
     kinds = [format_of(name.strip()) for given in formats or ["png"] for name in given.split(",")]
+    folder = result_folder(folder)
     tree, fit = stored(folder)
     if fit is None:
         from framepace.sweeps.fitting import fit as fit_sweep
 
+        print(
+            f"{folder} has no recommendation.json yet, so it is fitted for the default target.",
+            file=sys.stderr,
+        )
         fit = fit_sweep(folder)
     print(f"Report: {write_report(folder, fit, tree, formats=kinds)}\nFigures: {folder / 'figures'}")

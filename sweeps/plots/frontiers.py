@@ -11,12 +11,12 @@ from framepace.sweeps.plots.colours import policy_looks
 from framepace.sweeps.plots.labels import axis_label, describe, shorten
 from framepace.sweeps.plots.marks import mark
 from framepace.sweeps.plots.scales import Floats, RateScale, draw_rate_axis
-from framepace.sweeps.plots.selection import Values, cut, dimensions, even_sample, is_scenario
+from framepace.sweeps.plots.selection import Indices, Values, cut, dimensions, even_sample, is_scenario
 from framepace.sweeps.plots.sheet import Panels, Sheet
 from framepace.sweeps.plots.sources import Folder, check_scenario_keys, scenario_of, stored, sweep_of
 from framepace.sweeps.plots.sweep_curves import NO_FIGURES
 
-_MOST_CELLS, _MOST_MARKERS, _FINE_POINTS = 250_000, 12, 8
+_MOST_CELLS, _MOST_MARKERS, _MOST_BANDS, _FINE_POINTS = 250_000, 12, 3, 8
 _FIGURES = ("miss_rate", "miss_rate_low", "miss_rate_high", "latency_mean_us")
 
 
@@ -27,19 +27,26 @@ class Frontier(NamedTuple):
     low: Floats
     high: Floats
     latency_us: Floats
+    unfinished: bool
 
 
-def unbeaten(miss_rates: Floats, latencies_us: Floats) -> np.ndarray:
+def unbeaten(miss_rates: Floats, latencies_us: Floats) -> Indices:
     """The indices, by rising latency, of the settings that no other beats on both counts."""
     order = np.lexsort((miss_rates, latencies_us))
     order = order[np.isfinite(miss_rates[order] + latencies_us[order])]
     least_so_far = np.minimum.accumulate(np.append(np.inf, miss_rates[order]))[:-1]
-    kept: np.ndarray = order[miss_rates[order] < least_so_far]
+    kept: Indices = order[miss_rates[order] < least_so_far]
     return kept
 
 
 def is_finer(swept_points: int, chosen: Recommendation) -> bool:
+    """A fine sweep is preferred to the fit's own frontier, which rests on fewer frames."""
     return swept_points >= min(len(chosen.frontier), _FINE_POINTS) and swept_points > 0
+
+
+def _frontier(rows: Floats, unfinished: bool) -> Frontier:
+    miss_rate, low, high, latency_us = rows[unbeaten(rows[:, 0], rows[:, 3])].T
+    return Frontier(miss_rate, low, high, latency_us, unfinished)
 
 
 def _of_fit(chosen: Recommendation) -> Frontier:
@@ -47,7 +54,7 @@ def _of_fit(chosen: Recommendation) -> Frontier:
     rows = np.array(
         [(each.miss_rate, *each.miss_rate_interval, each.latency_mean_us) for each in scores]
     ).reshape(-1, 4)
-    return Frontier(*rows[unbeaten(rows[:, 0], rows[:, 3])].T)
+    return _frontier(rows, False)
 
 
 def _of_sweep(node: xr.Dataset, select: Values, scenario: Values) -> tuple[Frontier, Values]:
@@ -62,13 +69,13 @@ def _of_sweep(node: xr.Dataset, select: Values, scenario: Values) -> tuple[Front
     )
     sound = cells.data["hang_rate"].to_numpy().ravel() == 0
     rows = np.column_stack([cells.data[name].to_numpy().ravel()[sound] for name in _FIGURES])
-    return Frontier(*rows[unbeaten(rows[:, 0], rows[:, 3])].T), cells.held
+    return _frontier(rows, bool(cells.data["hang_rate"].isnull().any())), cells.held
 
 
 def frontiers_of(
     tree: xr.DataTree | None, fit: Fit | None, select: Values
 ) -> tuple[dict[str, Frontier], Values]:
-    """By policy, with the scenario. A fine sweep is preferred: the fit's frontier rests on fewer frames."""
+    """By policy, with the scenario."""
     group = {each.policy: each for each in scenario_of(fit, select)} if fit else {}
     held: Values = next(iter(group.values())).scenario if group else {}
     fronts = {name: _of_fit(each) for name, each in group.items()}
@@ -117,12 +124,14 @@ def frontier(
     sheet = Sheet(ax, row_in=3.0)
     [panel] = sheet.panels
     drawn = {name: front for name, front in fronts.items() if len(front.miss_rate)}
+    banded = list(drawn)[: 1 if len(drawn) > _MOST_BANDS else None]
     for name, front in drawn.items():
         x, y, (colour, marker) = scale.place(front.miss_rate), front.latency_us / 1000, looks[name]
         low, high = (
             np.where(front.miss_rate == 0, x, scale.place(limit)) for limit in (front.low, front.high)
         )
-        panel.fill_betweenx(y, low, high, color=colour, alpha=0.2, linewidth=0)
+        if name in banded:
+            panel.fill_betweenx(y, low, high, color=colour, alpha=0.2, linewidth=0)
         every = -(-len(x) // _MOST_MARKERS)
         [line] = panel.plot(x, y, color=colour, linewidth=1.2, marker=marker, markersize=3.2, markevery=every)
         sheet.explain(shorten(name), line)
@@ -145,6 +154,8 @@ def frontier(
         "Frontier of latency against miss rate",
         f"At {describe(held)}." * bool(held),
         "Each line joins a policy's unbeaten settings; lower left is better.",
-        "Bands are 95 % confidence limits on the miss rate.",
+        "Bands are 95 % confidence limits on the miss rate"
+        + (f", shown for {shorten(banded[0])} only." if len(banded) < len(drawn) else "."),
+        "Unfinished cells are left out." * any(front.unfinished for front in drawn.values()),
         f"Unfinished or hung: {', '.join(absent)}." * bool(absent and drawn),
     )

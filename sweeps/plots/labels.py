@@ -72,7 +72,7 @@ def value_text(value: Any) -> str:
     return shorten(str(value))
 
 
-def tick_text(value: float, _place: int | None = None) -> str:
+def tick_text(value: float, _place: float) -> str:
     """Never with an exponent or a shared offset, which would need room above the axis."""
     return f"{round(value, 10) + 0.0:.10f}".rstrip("0").rstrip(".")[:12].replace("-", "\N{MINUS SIGN}")
 

@@ -28,7 +28,7 @@ def _tick_labels(axis: Axis) -> list[str]:
     if not (axis.axes.axison and axis.majorTicks[0].label1.get_visible()):
         return [""]
     low, high = sorted(axis.get_view_interval())
-    ticks = [tick for tick in axis.get_majorticklocs()]
+    ticks = list(axis.get_majorticklocs())
     labels = axis.get_major_formatter().format_ticks(ticks)
     return ["", *(label for tick, label in zip(ticks, labels, strict=True) if low <= tick <= high)]
 

@@ -31,7 +31,9 @@ def _draw_run(sheet: Sheet, run: Run, load_panel: Axes, offset_panel: Axes | Non
     if len(missed := np.flatnonzero(at["missed"])):
         step = -(-len(missed) // _MOST_MISS_MARKS)
         shown, size = missed[::step], 6 if len(missed) < 40 else 3.5
-        [marks] = load_panel.plot(seconds[shown], load_ms[shown], **{**MISS_MARK, "markersize": size})
+        [marks] = load_panel.plot(
+            seconds[shown], load_ms[shown], **{**MISS_MARK, "markersize": size, "markeredgewidth": size / 20}
+        )
         sheet.explain("Missed frame" if step == 1 else f"Missed frame (one in {step:,} marked)", marks)
     if offset_panel:
         draw_series(offset_panel, seconds, offsets_us, colour)
@@ -50,14 +52,12 @@ def offset_over_time(
         if frames:
             _draw_run(sheet, run, load_panel, below[0] if below else None)
             missed = int(run.trace["missed"].sum())
-            title = f"{shorten(run.policy, 24)}: {missed:,} of {frames:,} missed"
+            title = f"{shorten(run.policy, 24)}\n{missed:,} of {frames:,} missed"
         for panel in [] if frames else [load_panel, *below]:
             sheet.say_empty(panel, NO_FRAMES)
         sheet.label(load_panel, "Time (s)" * alone, "Time from origin (ms)" * (column == 0), title)
         for panel in below:
             sheet.label(panel, "Time (s)", "Origin offset (µs)" * (column == 0))
-    for panel in sheet.panels:
-        panel.locator_params(nbins=5)
     for panel in sheet.panels[:: len(runs)]:
         panel.set_ylim(-0.03 * (top := max(panel.get_ylim()[1], 1)), 1.06 * top)
     return sheet.finish(
@@ -100,7 +100,6 @@ def latency_distribution(
     log_rate_axis(tails, 0.5 / max(frames, 5))
     for panel in sheet.panels:
         sheet.label(panel, "Latency (ms)", "Frames with this latency or more (%)")
-        panel.locator_params(axis="x", nbins=6)
         if not frames:
             sheet.say_empty(panel, NO_FRAMES)
     for panel in bulk if frames else []:

@@ -1,6 +1,7 @@
 """A capture at a glance."""
 
 from os import PathLike
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -55,10 +56,11 @@ def capture_overview(result: Capture | Recording | str | PathLike[str], ax: Pane
     sheet = Sheet(ax, 1, [1] if isinstance(ax, Axes) else [1.6, 1], row_in=2.4)
     over_time, *tails = sheet.panels
     for name, (times, colour) in series.items():
-        draw_series(over_time, np.arange(len(times)), times, colour)
+        width = 2.8 if colour == LOAD else 1.0  # intervals often lie right behind the slowest stage
+        draw_series(over_time, np.arange(len(times)), times, colour, width)
         sheet.explain(name, color=colour)
         for panel in tails:
-            draw_tail(panel, times, colour)
+            draw_tail(panel, times, colour, width)
     sheet.label(over_time, "Frame number", "Time (ms)")
     over_time.set(xlim=(0, max(frames - 1, 1)), ylim=(0, None))
     over_time.locator_params(axis="x", nbins=5, integer=True)
@@ -72,5 +74,5 @@ def capture_overview(result: Capture | Recording | str | PathLike[str], ax: Pane
     if isinstance(capture, Capture):
         name, read = capture.path.name, _how_it_was_read(capture)
     else:
-        name, read = capture.label, [f"The {frames:,} frames that are replayed."]
+        name, read = PurePath(capture.label).name, [f"The {frames:,} frames that are replayed."]
     return sheet.finish(f"Capture: {shorten(name, 60)}", *read, thinning_note(frames))

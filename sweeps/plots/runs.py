@@ -19,7 +19,7 @@ from framepace.sweeps.study import Study
 from framepace.sweeps.tracing import one_setting, trace_columns, trace_grid
 
 NO_FRAMES = "The GPU hung before any measured frame flipped."
-MOST_RUNS, MOST_TRACED_FRAMES = 8, 20_000
+MOST_RUNS, MOST_TRACED_FRAMES = 10, 20_000
 _MOST_WARM_UP_FRAMES = 200_000
 _POOLED_FRAMES, _MOST_POOLED_DEVICES = 32_000, 16
 

@@ -40,7 +40,7 @@ class RateScale(NamedTuple):
         )
 
     def place(self, rates: ArrayLike) -> Floats:
-        return np.maximum(np.asarray(rates, float), self.floor)
+        return np.asarray(np.maximum(np.asarray(rates, float), self.floor), float)
 
     def zero_label(self) -> str:
         return f"No {self.event} seen" + (
@@ -111,8 +111,8 @@ class Ruler:
             return np.arange(len(self.values) + 1) - 0.5
         centres = np.log(self.positions) if self.logarithmic else self.positions
         padded = np.pad(centres, 1, "reflect", reflect_type="odd")
-        edges: Floats = (padded[:-1] + padded[1:]) / 2
-        return np.exp(edges) if self.logarithmic else edges
+        edges = (padded[:-1] + padded[1:]) / 2
+        return np.asarray(np.exp(edges) if self.logarithmic else edges, float)
 
     def mark_out(self, panel: Axes, along: str, room_in: float) -> None:
         axis = panel.xaxis if along == "x" else panel.yaxis

@@ -171,5 +171,5 @@ def cut(
         central = _central_cell(node.isel(held))
         held |= {key: central[key] for key in undecided}
     indices = {key: spread(node, key, most, near.get(key)) for key, most in drawn.items()}
-    data = node[list(dict.fromkeys(variables))].isel(held).isel(indices).transpose(*drawn).compute()
+    data = node[list(variables)].isel(held).isel(indices).transpose(*drawn).compute()
     return Cut(data, {key: node[key].values[held[key]] for key in dimensions(node) if key in held}, node)

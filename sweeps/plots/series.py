@@ -24,11 +24,11 @@ def thinning_note(frames: int) -> str:
     return f"Lines over time are means of {each:,} frames, and bands their range." * (each > 1)
 
 
-def draw_series(panel: Axes, x: Values, y: Values, colour: str) -> None:
+def draw_series(panel: Axes, x: Values, y: Values, colour: str, width: float = 0.8) -> None:
     at, least, mean, greatest = envelope(x, y)
     if len(at) < len(x):
         panel.fill_between(at, least, greatest, color=colour, alpha=0.3, linewidth=0)
-    panel.plot(at, mean, color=colour, linewidth=0.8, marker="." if len(at) < 30 else "")
+    panel.plot(at, mean, color=colour, linewidth=width, marker="." if len(at) < 30 else "")
 
 
 def tail(values: Values) -> tuple[Values, Values]:
@@ -39,8 +39,8 @@ def tail(values: Values) -> tuple[Values, Values]:
     return np.sort(values)[count - ranks], ranks / count
 
 
-def draw_tail(panel: Axes, values: Values, colour: str, **line: Any) -> None:
+def draw_tail(panel: Axes, values: Values, colour: str, width: float = 1.2) -> None:
     ordered, shares = tail(values)
     # The last step drops off the foot of the axis, so that even a constant value leaves a line.
     steps = np.append(ordered, ordered[-1]), np.append(shares, shares[-1] / 4)
-    panel.step(*steps, where="pre", color=colour, linewidth=1.2, **line)
+    panel.step(*steps, where="pre", color=colour, linewidth=width)

@@ -15,6 +15,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.plots.colours import FAINT, INK, RULE
@@ -61,7 +62,8 @@ class Sheet:
         self._entries: dict[str, Artist] = {}
         self._wide: dict[str, Artist] = {}
         if ax is None:
-            self.figure: Figure = NotebookFigure((WIDTH_IN, row_in), DPI, facecolor="white", layout="none")
+            self.figure: Figure = NotebookFigure((WIDTH_IN, row_in), DPI, facecolor="white")
+            self.figure.set_layout_engine("none")
             FigureCanvasAgg(self.figure)
             self.panels: list[Axes] = list(
                 self.figure.subplots(rows, len(widths), squeeze=False, **shared).flat
@@ -81,7 +83,11 @@ class Sheet:
                 labelsize=SMALL_PT, length=2.5, color=FAINT, grid_color=RULE, grid_linewidth=0.5
             )
             panel.grid(True)
-            for axis in (panel.xaxis, panel.yaxis):
+            # Matplotlib's own choice of ticks would change once the panel is placed.
+            for axis, room_in, each_in in zip(
+                (panel.xaxis, panel.yaxis), self.room_in(panel), (0.55, 0.3), strict=True
+            ):
+                axis.set_major_locator(MaxNLocator(min(max(int(room_in / each_in), 3), 9), steps=[1, 2, 5]))
                 axis.set_major_formatter(tick_text)
             panel.set_axisbelow(True)
 

@@ -19,16 +19,23 @@ Folder: TypeAlias = str | PathLike[str]
 DEFAULT_TARGET = 0.001
 
 
+def result_folder(given: Folder) -> Path:
+    path = Path(given)
+    return path.parent if path.name in (STORE, RECOMMENDATION) else path
+
+
 def stored(folder: Folder) -> tuple[xr.DataTree | None, Fit | None]:
     """What a result folder holds: a sweep, a fit or both."""
-    path = Path(folder)
-    path = path.parent if path.name in (STORE, RECOMMENDATION) else path
+    path = result_folder(folder)
     fit = Fit.load(path) if (path / RECOMMENDATION).is_file() else None
     if fit and not (path / STORE).exists():
         return None, fit
     tree = open_result(path)
-    # `fit -o` may have put the fit of something else beside this sweep.
-    return (None if fit and fit.provenance.get("study_digest") != tree.attrs["study_digest"] else tree), fit
+    if fit and fit.provenance.get("study_digest") != tree.attrs.get("study_digest"):
+        raise InputError(
+            f"{path}: its {RECOMMENDATION} is of another study; run: framepace fit {path} -o {path}"
+        )
+    return tree, fit
 
 
 def sweep_of(result: xr.DataTree | Folder, fit: Fit | None) -> tuple[xr.DataTree, Fit | None]:

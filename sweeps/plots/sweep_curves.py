@@ -25,7 +25,7 @@ from framepace.sweeps.plots.labels import (
 )
 from framepace.sweeps.plots.marks import anchor_of, mark, place_of, recommended_at
 from framepace.sweeps.plots.scales import RateScale, Ruler, draw_rate_axis
-from framepace.sweeps.plots.selection import Cut, Values, cut, is_scenario, node_of, swept
+from framepace.sweeps.plots.selection import Cut, Values, cut, is_scenario, nearest, node_of, swept
 from framepace.sweeps.plots.sheet import Panels, Sheet
 from framepace.sweeps.plots.sources import Folder, sweep_of
 
@@ -52,7 +52,7 @@ def with_limits(variables: Sequence[str]) -> list[str]:
 
 
 def needed_for(variables: Sequence[str]) -> list[str]:
-    return with_limits([*variables, "miss_rate", "late_rate"])
+    return list(dict.fromkeys(with_limits([*variables, "miss_rate", "late_rate"])))
 
 
 def with_hangs(names: list[str], cells: Cut, by_default: bool) -> list[str]:
@@ -98,6 +98,14 @@ def _facets(
         few = [key for key in free if key != hue and node.sizes[key] <= _MOST_COLUMNS]
         column = min(few, key=lambda key: key != "period", default=None)
     return hue, column
+
+
+def _each_value(data: xr.Dataset, key: str | None) -> list[dict[str, Any]]:
+    return [{key: value} for value in data[key].values] if key else [{}]
+
+
+def _part(data: xr.Dataset, values: Values) -> xr.Dataset:
+    return data.isel({key: nearest(data, key, value) for key, value in values.items()})
 
 
 def _draw_line(
@@ -157,7 +165,7 @@ def curves(
     ]
     cells = cut(node, limits, needed_for(names), select, anchor_of(fit, policy, select))
     names, data = with_hangs(names, cells, variables is None and ax is None), cells.data
-    lines, columns = ([{key: value} for value in data[key].values] if key else [{}] for key in (hue, column))
+    lines, columns = _each_value(data, hue), _each_value(data, column)
     colours, ruler = shades(policy_looks(tree.children)[policy].colour, len(lines)), Ruler(data[x].to_numpy())
     marked = [
         [recommended_at(fit, policy, cells.held | line | facet, [x]) for line in lines] for facet in columns
@@ -171,7 +179,7 @@ def curves(
         target = fit.target_miss_rate if fit and name == "miss_rate" else None
         scale, facet = rate_scale(data, name, target, every_mark) if is_rate(name) else None, columns[place]
         for line, colour, own in zip(lines, colours, marked[place], strict=True):
-            _draw_line(panel, ruler, data.sel(line | facet), name, scale, colour)
+            _draw_line(panel, ruler, _part(data, line | facet), name, scale, colour)
             if name in MAIN_VARIABLES:
                 heights = (
                     float(scale.place(each.miss_rate)) if scale else each.latency_mean_us / 1000
@@ -184,7 +192,7 @@ def curves(
                     list(zip(across, heights, (each.feasible for each in own), strict=True)),
                     colour,
                 )
-        _mark_unfinished(sheet, panel, ruler, data.sel(facet))
+        _mark_unfinished(sheet, panel, ruler, _part(data, facet))
         if scale:
             draw_rate_axis(sheet, panel, "y", scale, target)
         elif name == "hang_rate":
@@ -192,7 +200,7 @@ def curves(
         ruler.mark_out(panel, "x", sheet.room_in(panel)[0])
         title = capitalised(describe(facet)) * (name == names[0])
         sheet.label(panel, axis_label(x) * (name == names[-1]), axis_label(name) * (place == 0), title)
-        if data[name].sel(facet).isnull().all():
+        if _part(data, facet)[name].isnull().all():
             sheet.say_empty(panel, NO_FIGURES)
     return sheet.finish(
         f"{capitalised(listed(map(in_sentence, names)))} against {in_sentence(x)}: {shorten(policy)}",

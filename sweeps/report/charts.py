@@ -153,11 +153,11 @@ def chart_data(fit: Fit, sample: Sample) -> dict[str, Any]:
     shown = [each for group in sample.groups for each in group]
     most = min(max(_MOST_FRONTIER_POINTS // len(shown), 2), _MOST_POINTS_A_LINE)
     scores = [score for each in shown for score in (each, *each.frontier)]
-    rates = [
+    rates: list[Any] = [
         [each.miss_rate for each in scores],
         *(node["miss_rate"].values.ravel() for node in sample.nodes.values()),
     ]
-    highs = [
+    highs: list[Any] = [
         [each.miss_rate_interval[1] for each in scores],
         *(node["miss_rate_high"].values.ravel() for node in sample.nodes.values()),
     ]

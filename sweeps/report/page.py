@@ -58,7 +58,7 @@ def _study_rows(study: Study) -> list[tuple[str, str]]:
 
 
 def _provenance_rows(fit: Fit, tree: xr.DataTree | None, study: Study | None) -> list[tuple[str, str]]:
-    recorded = {**(tree.attrs if tree is not None else {}), **fit.provenance}
+    recorded: dict[Any, Any] = {**(tree.attrs if tree is not None else {}), **fit.provenance}
     rows = [
         (key.replace("_", " "), str(recorded[key]))
         for key in ("study_digest", "seed", "model_version")

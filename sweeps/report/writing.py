@@ -10,12 +10,14 @@ from framepace.sweeps.errors import InputError
 from framepace.sweeps.fitting import Fit
 from framepace.sweeps.plots.runs import Run, runs_of
 from framepace.sweeps.plots.sheet import FORMATS, format_of, picture_of
+from framepace.sweeps.plots.sweep_curves import MAIN_VARIABLES, needed_for
 from framepace.sweeps.report.gallery import exhibits
 from framepace.sweeps.report.page import Picture, page
 from framepace.sweeps.store.files import replacing
 from framepace.sweeps.study import Study
 
 REPORT, FIGURES = "report.html", "figures"
+_READ_AT_ONCE_CELLS = 2_000_000
 _RECORD = ".drawn"  # the files in figures/ that are ours to replace or remove
 
 
@@ -42,6 +44,16 @@ def write_report(
     except InputError as error:
         omitted = f"The frame-by-frame figures are left out: {error}"
 
+    if (
+        tree is not None
+        and sum(node["miss_rate"].size for node in tree.children.values()) < _READ_AT_ONCE_CELLS
+    ):
+        nodes = {
+            name: node.to_dataset()[needed_for(MAIN_VARIABLES)].compute()
+            for name, node in tree.children.items()
+        }
+        tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=tree.attrs), **nodes})
+
     figures.mkdir(parents=True, exist_ok=True)
     before = _drawn_before(figures)
     kinds = list(dict.fromkeys([*kinds, *(path.suffix[1:] for path in before)]))
@@ -52,7 +64,7 @@ def write_report(
             with replacing(figures / f"{name}.{kind}") as draft:
                 draft.write_bytes(content)
         png = (files.get("png") or picture_of(figure, "png")) if in_page else b""
-        pictures.append(Picture(figure.get_label(), [f"{name}.{kind}" for kind in kinds], png))
+        pictures.append(Picture(str(figure.get_label()), [f"{name}.{kind}" for kind in kinds], png))
     written = [file for picture in pictures for file in picture.files]
     for stale in (path for path in before if path.name not in written):
         stale.unlink(missing_ok=True)
