@@ -63,8 +63,8 @@ def _drift_note(recording: Recording) -> str:
         return ""
     return (
         f"The load in {recording} swings so slowly that it amounts to about {drift.scenes:.0f} independent "
-        f"scenes. The fixed offset allows for frames {ms_text(drift.doubt_us)} slower than these, and no more: "
-        "capture the heaviest scene, or use a policy that adapts."
+        f"scenes. The fixed offset allows for frames {ms_text(drift.doubt_us)} slower than these, and no "
+        "more: capture the heaviest scene, or use a policy that adapts."
     )
 
 
