@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from framepace.sweeps.fitting import Fit as Fit
     from framepace.sweeps.fitting import fit as fit
     from framepace.sweeps.gpu.commands import Gpu as Gpu
+    from framepace.sweeps.store import finished as finished
+    from framepace.sweeps.store import open_result as open_result
+    from framepace.sweeps.store import study_of as study_of
     from framepace.sweeps.study import Study as Study
     from framepace.sweeps.study import load_study as load_study
     from framepace.sweeps.sweeping import sweep as sweep
@@ -33,6 +36,7 @@ _HOMES = {
     "sweeps.errors": ("InputError",),
     "sweeps.fitting": ("Fit", "fit"),
     "sweeps.gpu.commands": ("Gpu",),
+    "sweeps.store": ("finished", "open_result", "study_of"),
     "sweeps.study": ("Study", "load_study"),
     "sweeps.sweeping": ("sweep",),
     "sweeps.tables": ("Display", "Frame", "Policy", "Run", "Workload"),

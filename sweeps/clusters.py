@@ -1,5 +1,6 @@
 """Runs tasks on a dask.distributed cluster (docs/clusters.md). Importing this takes half a second."""
 
+import asyncio
 import io
 import logging
 import pickle
@@ -15,7 +16,8 @@ from typing import Any
 from uuid import uuid4
 
 import cloudpickle
-from distributed import Client, Future, KilledWorker, LocalCluster, as_completed
+from distributed import Client, Future, KilledWorker, LocalCluster, Security, as_completed
+from distributed.comm import connect
 
 from framepace.sweeps import workers
 from framepace.sweeps.errors import InputError
@@ -26,19 +28,26 @@ from framepace.sweeps.store.listing import Listing
 
 _TASKS_A_THREAD = 3  # one running, one queued on the worker, and one on its way
 _LEAST_TASKS_IN_FLIGHT = 8  # so that an adaptive cluster with no workers sees a demand
+# A terminal sends Ctrl-C to the workers too. The client saves its work and then closes them.
+_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 _POLL_S, _CENSUS_S, _CONNECT_S, _GATHER_S = 0.05, 2.0, 10.0, 15.0
+
+
+async def _knock(address: str) -> None:
+    """A Client would hang on a malformed address, or on a port that is not Dask's, such as the dashboard."""
+    linking = connect(address, _CONNECT_S, **Security().get_connection_args("client"))
+    await (await asyncio.wait_for(linking, _CONNECT_S)).close()
 
 
 @contextmanager
 def connected(address: str) -> Iterator[Client]:
-    if not address.strip():
-        raise InputError("the scheduler's address is empty; it looks like tcp://HOST:8786")
     try:
+        asyncio.run(_knock(address))
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError, ImportError) as error:
         raise InputError(
-            f"cannot reach a Dask scheduler at {address} ({error}); check the address, which looks like "
-            "tcp://HOST:8786, and that `dask scheduler` is running"
+            f"cannot reach a Dask scheduler at '{address}' ({str(error) or 'no answer'}); "
+            "check the address, which looks like tcp://HOST:8786, and that `dask scheduler` is running"
         ) from None
     with client:
         yield client
@@ -53,6 +62,7 @@ def local_cluster(processes: int) -> Iterator[Client]:
             n_workers=processes,
             threads_per_worker=1,
             worker_dashboard_address="127.0.0.1:0",
+            preload=_IGNORE_CTRL_C,
             silence_logs=logging.CRITICAL,
             **loopback,
         ) as cluster,

@@ -73,26 +73,14 @@ def _study_at(source: Path, run_stored_code: bool) -> "Study":
     return study_of(open_result(source), run_stored_code=run_stored_code)
 
 
-def _target(miss_rate: str) -> float:
-    from framepace.sweeps.axes import parse_rate
-
-    try:
-        rate: float = parse_rate(miss_rate)
-    except ValueError as error:
-        raise InputError(f"--miss-rate: {error}") from None
-    if not 0 < rate < 1:
-        raise InputError(f"--miss-rate: {miss_rate} is not between 0 and 1; write it as 0.001 or 0.1%")
-    return rate
-
-
 def _recommend(folder: Path, tree: "xr.DataTree", study: "Study", target: float, run: "Executor") -> None:
     from framepace.sweeps.fitting import fit
-    from framepace.sweeps.report import write_report
+    from framepace.sweeps.fitting.output import write_fit
+    from framepace.sweeps.fitting.sources import Source
 
     fitted = fit(tree, miss_rate=target, executor=run)
-    fitted.save(folder)
     print(fitted, flush=True)
-    write_report(folder, fitted, tree, study)
+    write_fit(fitted, Source(study, tree), folder)
     print(f"\nReport: {folder / 'report.html'}")
 
 
@@ -135,11 +123,13 @@ def sweep(
     """Sweep a study, recommend settings and write a report. Run again, it resumes."""
     if sum(choice is not None for choice in (scheduler, processes, threads)) > 1:
         raise InputError("give only one of --scheduler, --processes and --threads")
-    target, study = _target(miss_rate), _study_at(source, run_stored_code)
+    study = _study_at(source, run_stored_code)
     from framepace.sweeps.estimating import estimate_sweep
+    from framepace.sweeps.fitting.recommending import target_of
     from framepace.sweeps.store.folder import claimed
     from framepace.sweeps.sweeping import check_policies, sweep_into
 
+    target = target_of(miss_rate)
     check_policies(study)
     if dry_run:
         print(estimate_sweep(study).in_words(threads or processes))

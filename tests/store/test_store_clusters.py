@@ -1,5 +1,6 @@
 """Real schedulers and workers, in processes of their own, on loopback."""
 
+import importlib
 import json
 import os
 import shutil
@@ -96,6 +97,27 @@ def test_captures_and_policies_reach_workers_with_no_shared_disk(cluster, own_st
     assert not [name for name in plugins if name.startswith("framepace")]
 
 
+def test_a_policy_of_the_users_own_module_reaches_workers(cluster, own_study, monkeypatch):
+    monkeypatch.syspath_prepend(own_study.parent)
+    smooth = importlib.import_module("mine").smooth
+    study = framepace.Study(
+        workload={"gpu_graphics_ms": 7}, policy={"own": {"kind": smooth}}, run={"devices": 4}
+    )
+    xr.testing.assert_identical(framepace.sweep(study, cluster.client), framepace.sweep(study))
+
+
+def test_a_workers_complaint_reaches_the_user(cluster, out):
+    def undefined(frame, state):
+        return 0 * frame.count / 0.0
+
+    study = framepace.Study(
+        workload={"gpu_graphics_ms": 7}, policy={"own": {"kind": undefined}}, run={"devices": 4}
+    )
+    with pytest.raises(InputError, match="NaN"):
+        framepace.sweep(study, cluster.client, folder=out)
+    assert not out.exists()
+
+
 def test_a_worker_killed_mid_sweep_changes_nothing(cluster, long_study, long_result, out):
     doomed = cluster.add("doomed")
 
@@ -132,15 +154,25 @@ def test_no_workers_and_then_a_lost_scheduler(start, wait_until, tmp_path, long_
     xr.testing.assert_identical(framepace.sweep(long_study, folder=out), long_result)
 
 
-def test_an_unreachable_scheduler_writes_nothing(small_study, out, command, monkeypatch):
+@pytest.mark.parametrize("listening", [False, True])
+def test_an_unreachable_scheduler_writes_nothing(small_study, out, command, monkeypatch, listening):
     monkeypatch.setattr(clusters, "_CONNECT_S", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
+        if listening:
+            deaf.listen()
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         ended = command("sweep", small_study, "-o", out, "--scheduler", address)
     assert ended.returncode == 2
-    assert f"cannot reach a Dask scheduler at {address}" in ended.stderr
+    assert f"cannot reach a Dask scheduler at '{address}'" in ended.stderr
     assert not out.exists()
+
+
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "127.0.0.1:port", "ftp://127.0.0.1:1"])
+def test_a_malformed_address_is_explained(small_study, out, command, address):
+    ended = command("sweep", small_study, "-o", out, "--scheduler", address)
+    assert ended.returncode == 2
+    assert "looks like tcp://HOST:8786" in ended.stderr
 
 
 def test_a_local_cluster_listens_on_loopback_only(small_study):

@@ -66,6 +66,23 @@ def test_a_partial_store_shows_its_unfinished_cells(small_study, out, short_task
     xr.testing.assert_equal(part, whole.where(finished(part)))
 
 
+@pytest.mark.parametrize("max_searches", [0, 100])
+def test_a_partial_store_is_fitted_without_its_unfinished_cells(small_study, out, short_tasks, max_searches):
+    sweep_some(small_study, out, 6)
+    fitted = framepace.fit(out, miss_rate=0.05, max_searches=max_searches)
+    assert any("unfinished" in note for note in fitted.notes)
+    assert all(each.miss_rate <= 0.05 for each in fitted.recommendations if each.feasible)
+    if not max_searches:
+        assert not any(each.feasible for each in fitted.recommendations if each.policy == "tracking")
+
+
+def test_a_partial_store_is_plotted(small_study, out, short_tasks, command):
+    sweep_some(small_study, out, 6)
+    assert command("plot", out).returncode == 0
+    assert "unfinished" in (out / "report.html").read_text("utf-8")
+    assert sweep_some(small_study, out)
+
+
 @pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b"scrambled"), os.remove])
 def test_a_damaged_chunk_is_run_again(small_study, out, damage):
     whole = framepace.sweep(small_study, folder=out).load()
