@@ -1,6 +1,6 @@
 """Searches a capture again: without each of its parts in turn, and at the best case of bounded stages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from framepace.sweeps.execution import Executor
 from framepace.sweeps.fitting.confirming import decide
-from framepace.sweeps.fitting.contests import Contest, outcomes_of
-from framepace.sweeps.fitting.effort import is_in_order
+from framepace.sweeps.fitting.contests import Contest, Point, outcomes_of
+from framepace.sweeps.fitting.effort import MOST_FRAMES_IN_ORDER, is_in_order
 from framepace.sweeps.fitting.records import Holdout, Score
 from framepace.sweeps.grid import Grid
+from framepace.sweeps.recording import Recording
 
 PARTS = 4
 _FEWEST_FRAMES_A_PART = 25
@@ -41,33 +42,49 @@ def best_cases(
     return {contest: rerun.winner.score() for contest, rerun in reruns.items()}
 
 
+def _parts(recording: Recording) -> Iterator[tuple[range, NDArray[np.int32]]]:
+    """The rows of each part, and the loads of all the others."""
+    frames = len(recording.loads_us)
+    for part in range(PARTS if frames >= PARTS * _FEWEST_FRAMES_A_PART else 0):
+        rows = range(part * frames // PARTS, (part + 1) * frames // PARTS)
+        yield rows, np.concatenate([recording.loads_us[rows.stop :], recording.loads_us[: rows.start]])
+
+
+def _scores_on(
+    rows: range, recording: Recording, winners: Sequence[Point], executor: Executor
+) -> list[Score]:
+    """A part is played once, after the frames before it as warm-up. A very long one is sampled."""
+    if len(rows) > MOST_FRAMES_IN_ORDER:
+        cells = [_with_loads(each.cell, recording.loads_us[rows.start : rows.stop]) for each in winners]
+    else:
+        warmed = np.arange(rows.start - winners[0].cell.run.warmup, rows.stop)
+        loads_us = recording.loads_us.take(warmed, axis=0, mode="wrap")
+        cells = [
+            _with_loads(each.cell, loads_us)
+            .with_values(replay="in_order")
+            .with_run(devices=1, frames=len(rows))
+            for each in winners
+        ]
+    return [
+        Score(settings=winner.settings, **outcome.figures())
+        for winner, [outcome] in zip(winners, outcomes_of(cells, executor), strict=True)
+    ]
+
+
 def holdouts(contests: Sequence[Contest], executor: Executor) -> dict[Contest, Holdout]:
     """Searches again without each part of the capture in turn, and scores that winner on the part."""
-    folds: list[tuple[Contest, Contest, range]] = []
-    for contest in contests:
-        loads_us = contest.grid.parameters["capture"].loads_us
-        if len(loads_us) >= PARTS * _FEWEST_FRAMES_A_PART:
-            for part in range(PARTS):
-                rows = range(part * len(loads_us) // PARTS, (part + 1) * len(loads_us) // PARTS)
-                rest_us = np.roll(loads_us, -rows.stop, axis=0)[: -len(rows)]
-                longest_period = contest.winner.branch.machine.period + 1
-                folds.append(
-                    (contest, _rerun(contest, rest_us, contest.planned_misses / PARTS, longest_period), rows)
-                )
-    decide([fold for _, fold, _ in folds], executor)
-
-    def on_part(contest: Contest, fold: Contest, rows: range) -> Grid:
-        """The frames before the part warm the policy up."""
-        warmed = np.arange(rows.start - fold.grid.run.warmup, rows.stop)
-        loads_us = contest.grid.parameters["capture"].loads_us.take(warmed, axis=0, mode="wrap")
-        cell = _with_loads(fold.winner.cell, loads_us).with_values(replay="in_order")
-        return cell.with_run(devices=1, frames=len(rows))
-
     parts: dict[Contest, list[Score]] = {}
-    for (contest, fold, _), [outcome] in zip(
-        folds, outcomes_of([on_part(*each) for each in folds], executor), strict=True
-    ):
-        parts.setdefault(contest, []).append(Score(settings=fold.winner.settings, **outcome.figures()))
+    for recording in dict.fromkeys(contest.grid.parameters["capture"] for contest in contests):
+        own = [contest for contest in contests if contest.grid.parameters["capture"] == recording]
+        for rows, rest_us in _parts(recording):
+            reruns = [
+                _rerun(each, rest_us, each.planned_misses / PARTS, each.winner.branch.machine.period + 1)
+                for each in own
+            ]
+            decide(reruns, executor)
+            scores = _scores_on(rows, recording, [each.winner for each in reruns], executor)
+            for contest, score in zip(own, scores, strict=True):
+                parts.setdefault(contest, []).append(score)
     return {
         contest: Holdout(
             miss_rate=sum(each.miss_rate for each in scores) / PARTS,

@@ -32,7 +32,8 @@ def _with_timing_error(contest: Contest, cell: Grid) -> tuple[str, Grid]:
     """An error that the policy cannot see, where its parameters can express one."""
     values, branch = cell.parameters, contest.winner.branch
     late = "With the origin 0.5 ms late"
-    if branch.knob.key == "margin_us":
+    takes_any_margin = isinstance(values["kind"], str)  # a user's function may not expect a negative one
+    if branch.knob.key == "margin_us" and (takes_any_margin or values["margin_us"] >= TIMING_ERROR_US):
         return late, cell.with_values(margin_us=values["margin_us"] - TIMING_ERROR_US)
     if branch.knob.key == "offset_us" and values["offset_us"] + TIMING_ERROR_US < branch.machine.interval_us:
         return late, cell.with_values(offset_us=values["offset_us"] + TIMING_ERROR_US)

@@ -45,7 +45,7 @@ def _without_hangs(ladders: list[Probe], executor: Executor) -> list[Probe]:
     for probe, rungs in zip(own, try_out(own, executor), strict=True):
         running = [rung.position for rung in rungs if not rung.outcome.hang_rate]
         kept[probe.branch] = {"positions": running} if running else {"seed": probe.seed}
-    return [each._replace(**kept.get(each.branch, {})) for each in ladders]  # type: ignore[arg-type]
+    return [each._replace(**kept.get(each.branch, {})) for each in ladders]
 
 
 def decide(contests: Sequence[Contest], executor: Executor) -> None:

@@ -1,15 +1,24 @@
 """What a search works on. A contest is one policy in one scenario, and has a branch for each choice."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from framepace.sweeps.axes import values_of
+from framepace.sweeps.errors import InputError
 from framepace.sweeps.execution import Executor, evaluate
 from framepace.sweeps.fitting.effort import final_run, scan_devices
 from framepace.sweeps.fitting.evidence import SELECTION_WIDENING, heavier_capture
-from framepace.sweeps.fitting.knobs import choice_axes, combinations, knob_of, listed_positions, settings_of
+from framepace.sweeps.fitting.knobs import (
+    choice_axes,
+    combinations,
+    knob_of,
+    listed_positions,
+    parameter_defaults,
+    settings_of,
+)
 from framepace.sweeps.fitting.records import Named, Score, Verdict
 from framepace.sweeps.grid import Grid
 from framepace.sweeps.machine import machine_of
@@ -39,10 +48,13 @@ class Outcome(NamedTuple):
 
 def outcomes_of(grids: Sequence[Grid], executor: Executor) -> list[list[Outcome]]:
     """Every cell of each grid, in one batch of tasks."""
-    keyed = {f"{grid.name} ({index})": grid for index, grid in enumerate(grids)}
-    results = (
-        evaluate({key: replace(grid, name=key) for key, grid in keyed.items()}, executor) if grids else {}
-    )
+    if not grids:
+        return []
+    keyed = {f"{grid.name} #{index}": grid for index, grid in enumerate(grids)}
+    try:
+        results = evaluate({key: replace(grid, name=key) for key, grid in keyed.items()}, executor)
+    except InputError as error:  # it names the policy by its key here
+        raise InputError(re.sub(r"\s#\d+", "", str(error), count=1)) from None
     return [
         list(map(Outcome, *(results[key][name].ravel().tolist() for name in Outcome._fields)))
         for key in keyed
@@ -137,6 +149,13 @@ class Contest:
         branches = [
             Branch(grid, each, target, heavier) for each in choices or combinations(choice_axes(grid))
         ]
+        # A policy that sets the period gains nothing from starting at one that it would never ask for.
+        longest = max(
+            values_of(
+                grid.parameters.get("max_period") or parameter_defaults(grid).get("max_period") or math.inf
+            )
+        )
+        branches = [each for each in branches if each.machine.period <= longest] or branches
         return cls(grid, scenario, target, misses, branches, scan_devices(grid, target))
 
     def points(self) -> list[Point]:

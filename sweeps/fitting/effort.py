@@ -6,6 +6,7 @@ from framepace.sweeps.grid import Grid
 from framepace.sweeps.tables import Run
 
 GROWTH = 4  # in devices, from one round to the next
+MOST_FRAMES_IN_ORDER = 100_000  # of a capture; a longer one is sampled
 _LANES = 64
 _FEWEST_DEVICES = 8
 _SCAN_MISSES = 12

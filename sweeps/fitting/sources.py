@@ -16,6 +16,7 @@ from framepace.kernels.tracking import ESTIMATORS
 from framepace.sweeps.axes import values_of
 from framepace.sweeps.captures import Capture, read_capture
 from framepace.sweeps.errors import InputError, suggest
+from framepace.sweeps.fitting.effort import MOST_FRAMES_IN_ORDER
 from framepace.sweeps.grid import Grid, grids_of
 from framepace.sweeps.recording import Recording
 from framepace.sweeps.store import open_result, study_of
@@ -25,7 +26,6 @@ from framepace.sweeps.tables import Display, Frame, Run
 Given: TypeAlias = Study | Capture | xr.DataTree | str | PathLike[str]
 
 _WINDOWS = [2, 8, 32, 128]
-_MOST_FRAMES_IN_ORDER = 100_000
 _PATTERN_MISSES, _MOST_PATTERN_FRAMES = 20, 10_000_000
 
 
@@ -91,7 +91,7 @@ def _tables_of_capture(capture: Capture, target: float) -> dict[str, Any]:
     frames = len(recording.loads_us)
     workload: dict[str, Any] = {"capture": recording, "replay": "in_order"}
     run = Run(devices=1, frames=frames)
-    if frames > _MOST_FRAMES_IN_ORDER:  # each device plays one unbroken stretch
+    if frames > MOST_FRAMES_IN_ORDER:  # each device plays one unbroken stretch
         run = Run()
         workload |= {"replay": "blocks", "block_frames": run.warmup + run.frames}
     policies: dict[str, Any] = {kind: {} for kind in ALL_KINDS}

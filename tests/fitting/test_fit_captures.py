@@ -8,7 +8,7 @@ from scipy import signal
 import framepace
 from framepace.cli import main
 from framepace.kernels.catalogue import ALL_KINDS
-from framepace.sweeps.fitting import sources
+from framepace.sweeps.fitting import capture_checks, sources
 from framepace.sweeps.fitting.evidence import drift_of
 from framepace.sweeps.tracing import trace_grid
 
@@ -58,9 +58,11 @@ def test_the_interval_reflects_the_length_of_the_capture(tmp_path):
 def test_a_long_capture_is_sampled_to_the_same_answer(tmp_path, monkeypatch):
     path = written(tmp_path / "a.csv", loads_ms(30_000))
     in_order = framepace.fit(path, **FIXED).best
-    monkeypatch.setattr(sources, "_MOST_FRAMES_IN_ORDER", 1000)
+    for module in (sources, capture_checks):
+        monkeypatch.setattr(module, "MOST_FRAMES_IN_ORDER", 1000)
     sampled = framepace.fit(path, **FIXED).best
     assert sampled.settings["offset_us"] == pytest.approx(in_order.settings["offset_us"], abs=60)
+    assert sampled.holdout.miss_rate == pytest.approx(in_order.holdout.miss_rate, rel=0.25)
 
 
 def test_a_target_finer_than_the_capture_says_what_length_it_needs(tmp_path):
