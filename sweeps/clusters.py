@@ -17,7 +17,7 @@ from uuid import uuid4
 
 import cloudpickle
 from distributed import Client, Future, KilledWorker, LocalCluster, Security, as_completed
-from distributed.comm import connect
+from distributed.comm.core import connect
 
 from framepace.sweeps import workers
 from framepace.sweeps.errors import InputError

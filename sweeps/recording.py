@@ -15,17 +15,13 @@ from framepace.sweeps.captures import Capture
 class Recording:
     label: str  # its coordinate, where captures are swept
     loads_us: NDArray[np.int32] = field(compare=False, repr=False)  # frame, stage
-    path: Path | None = None
     render_thread: bool | None = None  # defaults for the study's [frame]
     period: int | None = None
 
     @classmethod
     def of(cls, capture: Capture, label: str | None = None) -> "Recording":
         capture.require_usable()
-        path = Path(capture.path)
-        return cls(
-            label or path.name, capture.loads_us, path.resolve(), capture.render_thread, capture.period
-        )
+        return cls(label or Path(capture.path).name, capture.loads_us, capture.render_thread, capture.period)
 
     @cached_property
     def digest(self) -> str:

@@ -70,6 +70,9 @@ def check_policies(study: Study) -> None:
     for item in inputs_of(study):
         if isinstance(item, FunctionType):
             compile_function(item)
+    for name, grid in grids_of(study).items():
+        if taken := grid.axes.keys() & {*SWEEP_VARIABLES, "policy", "finished"}:
+            raise InputError(f"policy.{name}.{min(taken)}: results use this name; rename the parameter")
 
 
 def sweep_into(

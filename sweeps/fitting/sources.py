@@ -87,7 +87,7 @@ def _tables_of_capture(capture: Capture, target: float) -> dict[str, Any]:
     recording = Recording.of(capture)
     if capture.format == "framepacing":  # a pattern that repeats exactly, and not a sample of play
         repeats = math.ceil(min(_PATTERN_MISSES / target, _MOST_PATTERN_FRAMES) / capture.frames)
-        recording = replace(recording, loads_us=np.tile(capture.loads_us, (repeats, 1)), path=None)
+        recording = replace(recording, loads_us=np.tile(capture.loads_us, (repeats, 1)))
     frames = len(recording.loads_us)
     workload: dict[str, Any] = {"capture": recording, "replay": "in_order"}
     run = Run(devices=1, frames=frames)

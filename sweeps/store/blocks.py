@@ -28,7 +28,8 @@ def lay_out(store: Path, tree: xr.DataTree, block_shapes: dict[str, tuple[int, .
     import zarr
 
     # Format 3 has no standard for consolidated metadata, and warns of it.
-    root = zarr.open_group(store, mode="w", zarr_format=2, attributes=tree.attrs)
+    root = zarr.open_group(store, mode="w", zarr_format=2)
+    root.attrs.put({str(key): value for key, value in tree.attrs.items()})
     for policy, node in tree.children.items():
         group = root.create_group(policy, attributes=node.attrs)
         for name, variable in node.variables.items():

@@ -56,7 +56,7 @@ def _recording(reference: dict[str, Any], folder: Path | None) -> Recording:
     if loads_us is None and folder and (kept := _kept_path(folder, digest, ".npy")).is_file():
         loads_us = np.load(kept, allow_pickle=False).astype(np.int32)
     if loads_us is not None and loads_us.shape[1:] == (len(STAGE_KEYS),):
-        recording = Recording(label, loads_us, None, reference["render_thread"], reference["period"])
+        recording = Recording(label, loads_us, reference["render_thread"], reference["period"])
         if recording.digest == digest and 0 <= loads_us.min() <= loads_us.max() <= MAX_STAGE_US:
             return recording
     raise InputError(
@@ -76,7 +76,7 @@ def _function(reference: dict[str, Any], folder: Path | None, run_stored_code: b
     if not (kept and kept.is_file() and sha256(kept.read_text("utf-8").encode()).hexdigest() == digest):
         raise InputError(
             f"the policy {name} is missing from {INPUTS} or has changed; copy the result's whole folder, "
-            "or sweep its study again"
+            "or give the study itself. A lambda, or a function with no source file, is never stored"
         )
     if not (run_stored_code or _receipt(digest).exists()):
         raise InputError(

@@ -70,6 +70,15 @@ def test_a_broken_policy_writes_nothing(own_study, out, command, lead):
     assert not out.exists()
 
 
+def test_a_parameter_may_not_take_a_variables_name():
+    def pacer(frame, state, miss_rate=0):
+        return miss_rate
+
+    study = Study(workload={"gpu_graphics_ms": 7}, policy={"own": {"kind": pacer, "miss_rate": [1, 2]}})
+    with pytest.raises(InputError, match=r"policy\.own\.miss_rate"):
+        framepace.sweep(study)
+
+
 def test_a_study_too_large_for_memory_is_sent_to_a_folder():
     jitter = {"start": 0, "stop": 1, "num": 10_000}
     study = Study(
