@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from framepace import console as console
+    from framepace import plots as plots
     from framepace.kernels.policy import SeenFrame as SeenFrame
     from framepace.kernels.policy import State as State
-    from framepace.sweeps import plots as plots
     from framepace.sweeps.axes import Range as Range
     from framepace.sweeps.captures import Capture as Capture
     from framepace.sweeps.captures import read_capture as read_capture
@@ -42,7 +42,7 @@ _HOMES = {
     "sweeps.tables": ("Display", "Frame", "Policy", "Run", "Workload"),
     "sweeps.tracing": ("trace",),
 }
-_MODULES = {"console": "console", "plots": "sweeps.plots"}
+_MODULES = {"console": "console", "plots": "plots"}
 
 
 def __getattr__(name: str) -> Any:

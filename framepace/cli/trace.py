@@ -46,7 +46,7 @@ def _pictures(
     first_frame: int | None,
     frames: int,
 ) -> dict[Path, bytes]:
-    from framepace.sweeps import plots
+    from framepace import plots
     from framepace.sweeps.plots.runs import Run
     from framepace.sweeps.plots.sheet import picture_of
 

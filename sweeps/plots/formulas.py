@@ -160,7 +160,7 @@ def formula(
         )
     if not all(each.feasible for each in shown):
         sheet.explain(
-            "Hollow: best reachable, target not met",
+            "Hollow: target not met or not proven",
             color=FAINT,
             marker="o",
             markersize=4.5,

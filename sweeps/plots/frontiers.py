@@ -156,6 +156,7 @@ def frontier(
         "Each line joins a policy's unbeaten settings; lower left is better.",
         "Bands are 95 % confidence limits on the miss rate"
         + (f", shown for {shorten(banded[0])} only." if len(banded) < len(drawn) else "."),
+        "To be recommended, a setting needs its upper limit within the target." * bool(chosen),
         "Unfinished cells are left out." * any(front.unfinished for front in drawn.values()),
         f"Unfinished or hung: {', '.join(absent)}." * bool(absent and drawn),
     )

@@ -22,6 +22,7 @@ class Margins(NamedTuple):
     left: float
     bottom: float
     top: float
+    overhang: float  # how far slanted names reach to the left
 
 
 def _tick_labels(axis: Axis) -> list[str]:
@@ -34,7 +35,7 @@ def _tick_labels(axis: Axis) -> list[str]:
 
 
 def _margins(panel: Axes) -> Margins:
-    across = max(_tick_labels(panel.xaxis), key=len)
+    across = max(_tick_labels(panel.xaxis), key=lambda label: width_in(label, SMALL_PT))
     slant = math.radians(panel.xaxis.majorTicks[0].label1.get_rotation())
     below = height_in(across, SMALL_PT) + width_in(across, SMALL_PT) * math.sin(slant)
     beside = max(width_in(label, SMALL_PT) for label in _tick_labels(panel.yaxis))
@@ -43,6 +44,7 @@ def _margins(panel: Axes) -> Margins:
         _TICK_IN + beside + _PAD_IN + height_in(panel.get_ylabel(), LABEL_PT),
         _TICK_IN + below + height_in(panel.get_xlabel(), LABEL_PT),
         above + _PAD_IN,
+        width_in(across, SMALL_PT) * math.cos(slant) if slant else 0,
     )
 
 
@@ -50,12 +52,13 @@ def arrange(
     panels: Sequence[Axes], widths: Sequence[float], row_in: float, above_in: float, below_in: float
 ) -> float:
     """Lays out a grid whose columns have these relative widths, and gives the height that it needs."""
-    margins = np.array([_margins(panel) for panel in panels]).reshape(-1, len(widths), 3)
+    margins = np.array([_margins(panel) for panel in panels]).reshape(-1, len(widths), 4)
     lefts, bottoms, tops = (
         margins[..., 0].max(axis=0),
         margins[..., 1].max(axis=1),
         margins[..., 2].max(axis=1),
     )
+    lefts[0] = max(lefts[0], margins[:, 0, 3].max())
     columns_in = (WIDTH_IN - 2 * EDGE_IN - (lefts + _RIGHT_IN).sum()) * np.divide(widths, sum(widths))
     starts = EDGE_IN + np.cumsum(lefts + columns_in + _RIGHT_IN) - columns_in - _RIGHT_IN
     feet = above_in + np.cumsum(tops + row_in + bottoms) - bottoms

@@ -44,7 +44,7 @@ def recommended_at(fit: Fit | None, policy: str, held: Values, drawn: Sequence[s
 def mark(sheet: Sheet, panel: Axes, points: Sequence[tuple[float, float, bool]], colour: str) -> None:
     """Each point is its x, its y and whether it meets the target."""
     size = 9 if len(points) < 25 else 4.5
-    for feasible, label in ((True, "Recommended"), (False, "Best reachable, target not met")):
+    for feasible, label in ((True, "Recommended"), (False, "Best found; target not met or not proven")):
         if places := [(x, y) for x, y, met in points if met == feasible]:
             look: dict[str, Any] = {
                 "marker": "*" if feasible else "v",

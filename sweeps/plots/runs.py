@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from framepace.sweeps.axes import values_of
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.fitting import Fit, Recommendation
 from framepace.sweeps.grid import Grid
@@ -81,11 +82,10 @@ def _setting(fit: Fit, chosen: Recommendation) -> Recommendation:
     """Where every setting hangs, the first one shows how."""
     if chosen.settings:
         return chosen
-    axes = Grid(chosen.policy, fit.study.parameters(chosen.policy), fit.study.run).axes
-    first = {key: values[0] for key, values in axes.items() if key not in chosen.scenario}
-    return chosen.model_copy(
-        update={"settings": first or {"fps": fit.study.parameters(chosen.policy)["fps"]}}
-    )
+    parameters = fit.study.parameters(chosen.policy)
+    varied = {key: value for key, value in parameters.items() if isinstance(value, list) or key == "period"}
+    first = {key: values_of(value)[0] for key, value in varied.items() if key not in chosen.scenario}
+    return chosen.model_copy(update={"settings": first})
 
 
 def _recommended(fit: Fit, policy: str | None, select: Values, most: int) -> list[Run]:

@@ -86,7 +86,7 @@ class Ruler:
     def __init__(self, values: NDArray[Any], by_value: bool = False) -> None:
         self.values = values
         self.numeric = values.dtype.kind in "iuf"
-        self.named = not self.numeric or (len(values) <= 3 and not by_value)
+        self.named = not self.numeric or len(values) <= (1 if by_value else 3)
         self.positions: Floats = np.arange(len(values), dtype=float) if self.named else values.astype(float)
         steps = np.diff(self.positions)
         self.logarithmic = (
@@ -108,7 +108,7 @@ class Ruler:
     def edges(self) -> Floats:
         """The bounds of cells centred on the values."""
         if self.named:
-            return np.arange(len(self.values) + 1) - 0.5
+            return np.linspace(-0.5, len(self.values) - 0.5, len(self.values) + 1)
         centres = np.log(self.positions) if self.logarithmic else self.positions
         padded = np.pad(centres, 1, "reflect", reflect_type="odd")
         edges = (padded[:-1] + padded[1:]) / 2

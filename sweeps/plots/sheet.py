@@ -87,7 +87,9 @@ class Sheet:
             for axis, room_in, each_in in zip(
                 (panel.xaxis, panel.yaxis), self.room_in(panel), (0.55, 0.3), strict=True
             ):
-                axis.set_major_locator(MaxNLocator(min(max(int(room_in / each_in), 3), 9), steps=[1, 2, 5]))
+                axis.set_major_locator(
+                    MaxNLocator(min(max(int(room_in / each_in), 3), 9), steps=[1, 2, 2.5, 5])
+                )
                 axis.set_major_formatter(tick_text)
             panel.set_axisbelow(True)
 
@@ -135,7 +137,7 @@ class Sheet:
         heading = [wrapped(text, self.room_in(first)[0], SMALL_PT) for text in (title, note)]
         first.set_title("\n".join(filter(None, [*heading, first.get_title()])), fontsize=SMALL_PT)
         if self._entries:
-            _legend(first, self._entries)
+            _legend(first, self._entries, 0.9 * self.room_in(first)[0])
         return self.figure
 
     def _frame(self, title: str, note: str) -> None:
@@ -146,7 +148,7 @@ class Sheet:
         for entries, columns in ((self._entries, _legend_columns(self._entries)), (self._wide, 1)):
             if entries:
                 legends.append((entries, columns, above_in))
-                lines = sum(len(_legend_text(label).splitlines()) for label in entries)
+                lines = sum(len(_legend_text(label, _ROOM_IN).splitlines()) for label in entries)
                 above_in += -(-lines // columns) * _LEGEND_ROW_IN
         note_in = EDGE_IN + height_in(note, SMALL_PT) + 0.06 * bool(note)
         total_in = arrange(self.panels, self._widths, self._row_in, above_in + 0.03, note_in)
@@ -157,19 +159,24 @@ class Sheet:
         figure.text(left, edge, note, va="bottom", fontsize=SMALL_PT, color=FAINT)
         for entries, columns, top_in in legends:
             _legend(
-                figure, entries, bbox_to_anchor=(left, 1 - top_in / total_in), ncols=columns, **_BARE_LEGEND
+                figure,
+                entries,
+                _ROOM_IN,
+                bbox_to_anchor=(left, 1 - top_in / total_in),
+                ncols=columns,
+                **_BARE_LEGEND,
             )
 
 
-def _legend_text(label: str) -> str:
-    return wrapped(label, _ROOM_IN - _LEGEND_KEY_IN, SMALL_PT)
+def _legend_text(label: str, room_in: float) -> str:
+    return wrapped(label, max(room_in - _LEGEND_KEY_IN, 1), SMALL_PT)
 
 
-def _legend(owner: Axes | Figure, entries: dict[str, Artist], **place: Any) -> None:
+def _legend(owner: Axes | Figure, entries: dict[str, Artist], room_in: float, **place: Any) -> None:
     # Labels are set afterwards: Matplotlib drops those that start with an underscore.
     legend = owner.legend(entries.values(), ["-"] * len(entries), fontsize=SMALL_PT, **place)
     for text, label in zip(legend.get_texts(), entries, strict=True):
-        text.set_text(_legend_text(label))
+        text.set_text(_legend_text(label, room_in))
 
 
 def _legend_columns(entries: dict[str, Artist]) -> int:

@@ -129,6 +129,13 @@ def _draw_line(
     panel.plot(x, y, color=colour, linewidth=1.2, linestyle="-" if ruler.numeric else "", **dots)
 
 
+def _point(
+    chosen: Recommendation, x: str, ruler: Ruler, scale: RateScale | None
+) -> tuple[float, float, bool]:
+    height = float(scale.place(chosen.miss_rate)) if scale else chosen.latency_mean_us / 1000
+    return ruler.position(place_of(chosen)[x]), height, chosen.feasible
+
+
 def _mark_unfinished(sheet: Sheet, panel: Axes, ruler: Ruler, data: xr.Dataset) -> None:
     gaps = np.isnan(data["hang_rate"].to_numpy()).reshape(len(ruler.positions), -1).any(axis=1)
     if gaps.any():
@@ -166,11 +173,12 @@ def curves(
     cells = cut(node, limits, needed_for(names), select, anchor_of(fit, policy, select))
     names, data = with_hangs(names, cells, variables is None and ax is None), cells.data
     lines, columns = _each_value(data, hue), _each_value(data, column)
-    colours, ruler = shades(policy_looks(tree.children)[policy].colour, len(lines)), Ruler(data[x].to_numpy())
+    colours = shades(policy_looks(tree.children)[policy].colour, len(lines))
     marked = [
         [recommended_at(fit, policy, cells.held | line | facet, [x]) for line in lines] for facet in columns
     ]
     every_mark = [each for by_line in marked for own in by_line for each in own]
+    ruler = Ruler(data[x].to_numpy(), by_value=bool(every_mark))
 
     sheet = Sheet(ax, len(names), [1] * len(columns), row_in=1.75, sharex=True, sharey="row")
     for line, colour in zip(lines if hue else [], colours, strict=False):
@@ -181,17 +189,7 @@ def curves(
         for line, colour, own in zip(lines, colours, marked[place], strict=True):
             _draw_line(panel, ruler, _part(data, line | facet), name, scale, colour)
             if name in MAIN_VARIABLES:
-                heights = (
-                    float(scale.place(each.miss_rate)) if scale else each.latency_mean_us / 1000
-                    for each in own
-                )
-                across = (ruler.position(place_of(each)[x]) for each in own)
-                mark(
-                    sheet,
-                    panel,
-                    list(zip(across, heights, (each.feasible for each in own), strict=True)),
-                    colour,
-                )
+                mark(sheet, panel, [_point(each, x, ruler, scale) for each in own], colour)
         _mark_unfinished(sheet, panel, ruler, _part(data, facet))
         if scale:
             draw_rate_axis(sheet, panel, "y", scale, target)

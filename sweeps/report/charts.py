@@ -27,7 +27,7 @@ from framepace.sweeps.plots.selection import (
 from framepace.sweeps.plots.sweep_curves import MAIN_VARIABLES, with_limits
 
 # With Plotly's 5 MB and the pictures, these keep the page under 10 MB.
-_MOST_CELLS, _MOST_RECOMMENDATIONS, _MOST_FRONTIER_POINTS = 45_000, 400, 6_000
+_MOST_CELLS, _MOST_RECOMMENDATIONS, _MOST_FRONTIER_POINTS = 40_000, 400, 6_000
 _CELLS_A_SCENARIO = 600  # of a policy's settings, kept before any more scenarios are
 _MOST_POINTS_A_LINE = 80
 _VARIABLES = with_limits(MAIN_VARIABLES)

@@ -53,7 +53,7 @@ const parameterAxis = (axis) =>
 function recommended(chosen, x, y, colour = colours.get(chosen.policy)) {
   return {
     x: [x], y: [y], mode: "markers", showlegend: false, legendgroup: chosen.policy, hoverinfo: "text", cliponaxis: false,
-    text: [`${chosen.feasible ? "Recommended" : "Best reachable"}: ${brief(chosen.policy)}<br>${pointText(chosen.point)}`],
+    text: [`${chosen.feasible ? "Recommended" : "Best found"}: ${brief(chosen.policy)}<br>${pointText(chosen.point)}`],
     marker: { symbol: chosen.feasible ? "star" : "triangle-down", size: 14, color: colour, line: { color: INK, width: 1 } },
   };
 }
@@ -72,7 +72,7 @@ function draw(id, traces, layout) {
     dragmode: matchMedia("(hover: hover)").matches && "zoom", // on a phone, dragging scrolls the page
     annotations: any ? [] : [empty],
   };
-  Plotly.react(id, traces, { ...shared, ...layout }, { responsive: true, displayModeBar: false });
+  Plotly.react(id, traces, { ...shared, ...(any ? layout : { xaxis: { visible: false }, yaxis: { visible: false } }) }, { responsive: true, displayModeBar: false });
 }
 
 // Replaces a row of menus. Each is its label, its options' names, the index chosen and what a choice does.

@@ -8,15 +8,18 @@ from typing import NamedTuple
 import xarray as xr
 from matplotlib.figure import Figure
 
-from framepace.sweeps import plots
 from framepace.sweeps.axes import values_of
 from framepace.sweeps.fitting import Fit
 from framepace.sweeps.gpu.commands import Gpu
-from framepace.sweeps.plots.formulas import scenario_values
-from framepace.sweeps.plots.frontiers import frontiers_of
-from framepace.sweeps.plots.heat_maps import heat_axes
+from framepace.sweeps.plots.formulas import formula, scenario_values
+from framepace.sweeps.plots.frontiers import frontier, frontiers_of
+from framepace.sweeps.plots.heat_maps import heat_axes, heat_map
+from framepace.sweeps.plots.over_time import latency_distribution, offset_over_time
+from framepace.sweeps.plots.overview import capture_overview
+from framepace.sweeps.plots.pipeline import timeline
 from framepace.sweeps.plots.runs import Run
 from framepace.sweeps.plots.selection import KNOBS, swept
+from framepace.sweeps.plots.sweep_curves import curves
 from framepace.sweeps.recording import Recording
 from framepace.sweeps.study import Study
 
@@ -39,29 +42,29 @@ def _of_policy(tree: xr.DataTree, policy: str, fit: Fit) -> Iterator[Exhibit]:
     knobs = [key for key in keys if key in KNOBS]
     costs = [key for key in keys if key in Gpu.model_fields]
     for x in dict.fromkeys([*keys[:1], *knobs, *costs]):
-        yield Exhibit(f"curves-{_slug(policy)}-{_slug(x)}", plots.curves(tree, x=x, policy=policy, fit=fit))
+        yield Exhibit(f"curves-{_slug(policy)}-{_slug(x)}", curves(tree, x=x, policy=policy, fit=fit))
     pairs = [heat_axes(node, x) for x in knobs or keys[:1]] if len(keys) > 1 else []
     for x, y in {frozenset(pair): pair for pair in reversed(pairs)}.values():
-        figure = plots.heat_map(tree, x=x, y=y, policy=policy, fit=fit)
+        figure = heat_map(tree, x=x, y=y, policy=policy, fit=fit)
         yield Exhibit(f"heat-map-{_slug(policy)}-{_slug(x)}-{_slug(y)}", figure)
 
 
 def _drawn(fit: Fit, tree: xr.DataTree | None, study: Study | None, runs: list[Run]) -> Iterator[Exhibit]:
     if sum(len(front.miss_rate) for front in frontiers_of(tree, fit, {})[0].values()) > 1:
-        yield Exhibit("frontier", plots.frontier(fit if tree is None else tree, fit=fit))
+        yield Exhibit("frontier", frontier(fit if tree is None else tree, fit=fit))
     if tree is not None:
         for policy in tree.children:
             yield from _of_policy(tree, policy, fit)
     if scenario_values(fit) and any(each.settings for each in fit.recommendations):
-        yield Exhibit("formula", plots.formula(fit))
+        yield Exhibit("formula", formula(fit))
     if flipped := [run for run in runs if run.trace.sizes["frame"]]:
-        yield Exhibit("latency-distribution", plots.latency_distribution(flipped), True)
-        yield Exhibit("offset-over-time", plots.offset_over_time(flipped), True)
-        yield Exhibit("timeline", plots.timeline(flipped), True)
+        yield Exhibit("latency-distribution", latency_distribution(flipped), True)
+        yield Exhibit("offset-over-time", offset_over_time(flipped), True)
+        yield Exhibit("timeline", timeline(flipped), True)
     captures = [each for each in values_of(study and study.workload.capture) if isinstance(each, Recording)]
     for capture in captures[:_MOST_CAPTURES]:
         name = f"capture-{_slug(capture.label)}" if len(captures) > 1 else "capture"
-        yield Exhibit(name, plots.capture_overview(capture), True)
+        yield Exhibit(name, capture_overview(capture), True)
 
 
 def exhibits(fit: Fit, tree: xr.DataTree | None, study: Study | None, runs: list[Run]) -> Iterator[Exhibit]:

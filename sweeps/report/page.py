@@ -18,7 +18,7 @@ from framepace.sweeps.recording import Recording
 from framepace.sweeps.report.charts import chart_data, sample_of
 from framepace.sweeps.study import Study
 
-_MOST_PICTURE_BYTES, _MOST_LISTED = 1_000_000, 8
+_MOST_PICTURE_BYTES, _MOST_LISTED = 800_000, 8
 
 
 class Picture(NamedTuple):

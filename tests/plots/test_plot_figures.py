@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import xarray as xr
 from matplotlib.collections import PolyCollection, QuadMesh
 from matplotlib.contour import ContourSet
 from matplotlib.figure import Figure
@@ -101,6 +102,12 @@ def test_the_contour_runs_between_cells_on_either_side_of_the_target(wide):
 def test_any_dimension_can_be_an_axis(wide, legible, x, y):
     assert x.replace("_", " ") in legible(plots.curves(wide.tree, x=x, hue=y, fit=wide.fit)).lower()
     assert y.replace("_", " ") in legible(plots.heat_map(wide.tree, x=x, y=y, fit=wide.fit)).lower()
+
+
+def test_long_names_on_an_axis_are_not_cut_off(wide, legible):
+    node = wide.tree["fixed"].to_dataset().rename(jitter="capture")
+    node["capture"] = [f"WWWW/a very long name for level {number}.csv" for number in range(4)]
+    assert "level 3.csv" in legible(plots.heat_map(xr.DataTree(node, name="fixed"), x="capture"))
 
 
 def test_unfinished_cells_are_shown_as_such(wide, legible):

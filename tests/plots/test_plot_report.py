@@ -144,6 +144,13 @@ def test_a_million_cells_and_thousands_of_scenarios_fit_in_ten_megabytes(wide, t
     assert "of 1,000,000 cells" in report.read_text("utf-8")
 
 
+def test_a_result_without_its_inputs_still_gets_a_report(line, tmp_path):
+    line.fit.model_copy(update={"provenance": {}}).save(tmp_path)
+    report = write_report(tmp_path, framepace.Fit.load(tmp_path))
+    assert "The frame-by-frame figures are left out" in report.read_text("utf-8")
+    assert [path.name for path in tmp_path.glob("figures/*.png")] == ["frontier.png"]
+
+
 def test_no_figure_of_an_earlier_fit_is_left_and_the_users_files_are(line, hanging, tmp_path):
     write_report(tmp_path, hanging.fit, hanging.tree, formats=["svg"])
     (tmp_path / "figures/mine.svg").write_text("mine")
