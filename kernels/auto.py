@@ -1,20 +1,96 @@
-"""The policy that takes a target miss rate and needs no tuning (docs/policies.md, auto)."""
+"""The policy that takes a target miss rate and needs no tuning (docs/policies.md, auto).
 
-import math
+The lead is a forecast of the duration, plus the upper tail of the forecast's errors, plus whatever it has
+taken to hold the miss rate. The constants were chosen on the tuning workloads of benchmarks/workloads.py.
+"""
 
 from framepace.kernels.policy import SeenFrame, State
 
 
+def clipped(value: float, reach: float) -> float:
+    return min(max(value, -reach), reach)
+
+
+def steer_caution(frame: SeenFrame, state: State, target: float, rarity: float) -> None:
+    """Raises `caution` at each miss that an earlier origin would have saved, and lets it sink otherwise."""
+    longest_us = frame.period * frame.interval_us
+    savable = (frame.duration_us > frame.budget_us) * (frame.duration_us <= longest_us)
+    unsavable = max(frame.missed - savable, 0.0)
+    # Other misses use up to two thirds of the allowance, so that the total stays near the target.
+    owed = min(state.owed_misses + unsavable, 64.0)
+    repaid = min(owed, 2 / 3 * target)
+    state.owed_misses = owed - repaid
+    # At the shortest lead that the period allows, frames that make it say nothing about a shorter one.
+    allowance = (target - repaid) * (frame.lead_us > longest_us - frame.interval_us)
+    step = 0.01 + 0.06 * rarity * rarity + 1.3 / (2.5 + frame.count * target)
+    state.caution = max(state.caution + step * (savable - allowance), -1.5)
+
+
+def follow_level(state: State, duration_us: float, haste: float) -> float:
+    """Moves the forecast. Returns the error of the one that was made two frames ago, for this frame."""
+    spread_us, surprise_us = state.spread_us, duration_us - state.level_us
+    move_us, last_move_us = clipped(surprise_us, 8 * spread_us), clipped(state.surprise_us, 8 * spread_us)
+    last_level_us = state.level_us - state.gain * last_move_us
+    swing_us = last_level_us - state.mean_us
+    error_us = duration_us - state.mean_us - state.persistence * swing_us
+
+    # Two frames in a row that are far off on the same side are a new scene; one is a spike.
+    left_us = state.surprise_us - state.gain * last_move_us
+    agreed_us = max(min(surprise_us, left_us), min(max(surprise_us, left_us), 0.0))
+    jumped = abs(agreed_us) > 3 * spread_us
+    jump_us = agreed_us * jumped
+
+    # Surprises that repeat call for more gain, and swings that last for more persistence.
+    per_variance = 1 / (spread_us * spread_us)
+    gain = state.gain + 0.011 * (state.gain + 0.025) * clipped(move_us * last_move_us * per_variance, 2.0)
+    state.gain = min(max(gain, 0.02), 1.0)
+    persistence = state.persistence + 0.0015 * clipped(error_us * swing_us * per_variance, 2.0)
+    state.persistence = min(max(persistence, 0.0), 1.0)
+
+    # A heavier scene varies more.
+    growth = 1 + jump_us / (state.level_us + 1000)
+    state.spread_us *= growth
+    state.threshold_us *= growth
+    state.excess_us *= growth
+    state.level_us += jump_us if jumped else state.gain * move_us
+    state.mean_us += jump_us + (0.01 + haste) * (state.level_us - jump_us - state.mean_us)
+    state.surprise_us = 0.0 if jumped else surprise_us
+    return error_us
+
+
+def follow_errors(state: State, error_us: float, haste: float) -> None:
+    """Keeps the errors' mean size, a threshold that about a fifth of them pass, and their mean excess."""
+    spread_us, excess_us = state.spread_us, state.excess_us
+    over_us = min(max(error_us - state.threshold_us, 0.0), 1.5 * excess_us + 0.3 * spread_us + 15)
+    threshold_us = state.threshold_us + min(0.1 + 14 * haste, 1.0) * (over_us - 0.18 * excess_us)
+    state.threshold_us = min(threshold_us, 2.5 * spread_us)
+    excess_us += (over_us > 0) * min(0.005 + 5 * haste, 1.0) * (over_us - excess_us)
+    spread_us += (0.02 + haste) * (min(abs(error_us), 8 * spread_us) - spread_us)
+    state.spread_us, state.excess_us = max(spread_us, 10.0), max(excess_us, 1.0)
+
+
 def auto(frame: SeenFrame, state: State, target_miss_rate: float = 0.001) -> float:
-    duration_us = min(frame.duration_us, frame.budget_us + frame.interval_us)
+    longest_us = frame.period * frame.interval_us
+    duration_us = min(frame.duration_us, longest_us + frame.interval_us)
     if frame.count == 1:
-        state.level_us, state.spread_us = duration_us, 0.1 * duration_us
-        state.spreads = 1.3 / math.sqrt(math.sqrt(target_miss_rate))
-    error_us = duration_us - state.level_us
-    reach_us = 4 * state.spread_us + 50
-    clipped_us = min(max(error_us, -reach_us), reach_us)
-    state.level_us += 0.3 * clipped_us
-    state.spread_us += 0.04 * (abs(clipped_us) - state.spread_us)
-    if frame.duration_us <= frame.period * frame.interval_us:
-        state.spreads = max(state.spreads * (1 + 0.06 * (frame.missed - target_miss_rate)), 0.5)
-    return state.level_us + state.spreads * (state.spread_us + 20)
+        state.level_us = state.mean_us = min(duration_us, longest_us)
+        state.spread_us = state.threshold_us = 0.12 * state.level_us + 10
+        state.excess_us = 0.5 * state.spread_us
+        state.gain, state.persistence = 0.22, 0.8
+    rarity = 0.002 / (target_miss_rate + 0.002)
+    steer_caution(frame, state, target_miss_rate, rarity)
+    if frame.duration_us > longest_us + 100_000:  # loading, which says nothing about the next frame
+        return frame.lead_us
+
+    # A spike may be the first frame of a heavier scene, so the next request covers another like it.
+    reach_us = 8 * state.spread_us
+    spike_us = duration_us + reach_us if duration_us > state.level_us + reach_us else 0.0
+    haste = 1 / (frame.count + 1)
+    error_us = follow_level(state, duration_us, haste)
+    follow_errors(state, error_us, haste)
+
+    forecast_us = state.mean_us + state.persistence * (state.level_us - state.mean_us)
+    tail_us = state.threshold_us + (3.65 + 0.6 * rarity + state.caution) * (state.excess_us + 70)
+    # No multiple of a small spread covers spikes and steps, so misses that keep coming buy plain time.
+    alarm = max(state.caution, 0.0)
+    return max(forecast_us + tail_us + 0.19 * alarm * alarm * (forecast_us + 4000), spike_us)
