@@ -22,7 +22,9 @@ def _ladder(contest: Contest, attempt: int) -> Probe:
     best, run = contest.best(), contest.grid.run
     branch, positions = best.branch, [best.position]
     if best.high > contest.target:
-        return Probe(branch, positions, next_devices(contest.devices, run), fresh_seed(contest))
+        may_hang = "gpu_program" in contest.grid.parameters
+        devices = run.devices if may_hang else next_devices(contest.devices, run)
+        return Probe(branch, positions, devices, fresh_seed(contest))
     if not is_in_order(contest.grid) or run.devices > 1:
         safest = min(branch.points.values(), key=lambda point: (point.rate, -point.latency_us))
         room, side = abs(safest.position - best.position), 1 if safest.position > best.position else -1

@@ -76,12 +76,10 @@ def _recommendation(
     grid, verdict = point.branch.grid, point.verdict(target)
     kind = grid.parameters["kind"]
     if math.isnan(point.outcome.hang_rate):
-        verdict, fields = (
-            "unfinished",
-            {"settings": {}, "notes": ["The sweep has not reached this scenario."]},
-        )
+        verdict = "unfinished"
+        fields = {"settings": {}, "notes": ["The sweep has not reached this scenario."]}
     elif verdict == "hangs":
-        note = "Every setting tried hung the GPU; `framepace trace` shows where."
+        note = "No setting ran on every device without hanging the GPU. Mend the GPU program."
         fields = {"settings": {}, "hang_rate": point.outcome.hang_rate, "notes": [note]}
     else:
         fields |= point.outcome.figures()

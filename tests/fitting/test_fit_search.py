@@ -140,6 +140,24 @@ def test_a_gpu_that_always_hangs_gets_no_setting():
         assert "SetFrameIntervalX" not in str(fitted)
 
 
+@pytest.mark.parametrize("cpu_ms", [1, 20])
+def test_a_gpu_that_seldom_hangs_gets_no_setting_either(cpu_ms):
+    def write(value):
+        return {"op": "write32", "address": 0, "value": value, "per_frame": 2}
+
+    wait = {"op": "wait32", "address": 0, "compare": "equal", "value": 1, "per_frame": 2}
+    racing = framepace.Study(
+        workload={"cpu_update_ms": cpu_ms, "jitter": 0.1},
+        gpu={
+            "compute": [write(1), {"op": "work", "ms": 3.7}, write(2)],
+            "direct": [{"op": "work", "ms": 2}, wait],
+        },
+        run={"devices": 2048, "frames": 100, "warmup": 0},
+    )
+    assert 0 < framepace.sweep(racing)["fixed"]["hang_rate"] < 0.002
+    assert framepace.fit(racing, miss_rate=0.01).best.verdict == "hangs"
+
+
 def padded(frame, state, pad_us=0.0):
     return frame.duration_us + pad_us
 
