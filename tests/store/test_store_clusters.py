@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 import pytest
@@ -129,13 +130,16 @@ def test_a_worker_killed_mid_sweep_changes_nothing(cluster, long_study, long_res
     assert cluster.names() == {"steady"}
 
 
-def test_a_worker_with_other_kernels_is_refused_by_name(cluster, small_study, out, tmp_path, command):
+def test_a_worker_with_other_kernels_is_refused_by_name(cluster, long_study, out, tmp_path, command):
     copy = tmp_path / "other/framepace"
     shutil.copytree(Path(framepace.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
     with (copy / "kernels/step.py").open("a") as source:
         source.write("EDITED = True\n")
     stale = cluster.add("stale", env={**os.environ, "PYTHONPATH": str(copy.parent)})
-    ended = command("sweep", small_study, "-o", out, "--scheduler", cluster.address)
+    ended = command("sweep", long_study, "-o", out, "--scheduler", cluster.address)
+    as_if_it_joined_late = patch.object(clusters, "_refuse_different_code")
+    with as_if_it_joined_late, pytest.raises(InputError, match="worker stale"):
+        framepace.sweep(long_study, cluster.client)
     cluster.remove("stale", stale)
     assert ended.returncode == 2
     assert "worker stale" in ended.stderr
