@@ -20,7 +20,7 @@ def machine_of(values: Values) -> Machine:
     policy = function_of(values["kind"], values.get("estimator"))
     shape = outline(policy) if policy else None
     values = {**(shape.defaults if shape else {}), **values}
-    period = first_given(values["period"], getattr(values["capture"], "period", None), 1)
+    period = values["period"]
     max_period = max(period, int(values["max_period"])) if shape and shape.sets_period else period
     return Machine(
         refresh_us=timing.refresh_us,

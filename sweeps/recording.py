@@ -15,13 +15,12 @@ from framepace.sweeps.captures import Capture
 class Recording:
     label: str  # its coordinate, where captures are swept
     loads_us: NDArray[np.int32] = field(compare=False, repr=False)  # frame, stage
-    render_thread: bool | None = None  # defaults for the study's [frame]
-    period: int | None = None
+    render_thread: bool | None = None  # the default for the study's [frame]
 
     @classmethod
     def of(cls, capture: Capture, label: str | None = None) -> "Recording":
         capture.require_usable()
-        return cls(label or Path(capture.path).name, capture.loads_us, capture.render_thread, capture.period)
+        return cls(label or Path(capture.path).name, capture.loads_us, capture.render_thread)
 
     @cached_property
     def digest(self) -> str:

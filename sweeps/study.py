@@ -113,7 +113,7 @@ class Study(Table):
     def _check_races(self, gpu: Gpu, parameters: dict[str, Any]) -> None:
         """Plans the program for each way in which the study lets frames overlap."""
         first = {key: values_of(value)[0] for key, value in parameters.items()}
-        overlap_keys = [key for key in ("period", "max_period", "buffers", "capture") if key in parameters]
+        overlap_keys = [key for key in ("period", "max_period", "buffers") if key in parameters]
         for chosen in product(*(values_of(parameters[key]) for key in overlap_keys)):
             machine = machine_of({**first, **dict(zip(overlap_keys, chosen, strict=True))})
             plan_program(gpu.program, machine, 0, self.run.warmup + self.run.frames)

@@ -28,7 +28,6 @@ Milliseconds = Annotated[OneOrMany[float] | None, number(0, limits.MAX_STAGE_US 
 Jitter = Annotated[OneOrMany[float] | None, number(0, 3)]
 Distribution = Annotated[OneOrMany[DistributionName] | None, sweepable(DistributionName)]
 Scale = Annotated[OneOrMany[float], number(0, 1000)]
-Period = Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_PERIOD)]
 
 
 def _only_one(table: Table, *keys: str) -> None:
@@ -49,7 +48,7 @@ class Display(Table):
 
 class Frame(Table):
     fps: Annotated[OneOrMany[float], number(1, 1e6 / limits.MIN_REFRESH_US)] = 60.0
-    period: Period = None
+    period: Annotated[OneOrMany[int], whole_number(1, limits.MAX_PERIOD)] = 1
     buffers: Annotated[OneOrMany[int] | None, whole_number(2, limits.MAX_BUFFERS)] = None
     throttle: Annotated[OneOrMany[ThrottleName], sweepable(ThrottleName)] = "deadline"
     tear_percent: Annotated[OneOrMany[float], number(0, 100)] = 0.0
@@ -136,7 +135,7 @@ class Policy(Table):
     estimator: Annotated[OneOrMany[EstimatorName] | None, sweepable(EstimatorName)] = None
     window: Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_WINDOW)] = None
     quantile: Annotated[OneOrMany[float] | None, number(0, 1)] = None
-    max_period: Period = None
+    max_period: Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_PERIOD)] = None
     target_miss_rate: Annotated[
         OneOrMany[float] | None, sweepable(Annotated[float, Field(gt=0, lt=1)], parse_rate)
     ] = None

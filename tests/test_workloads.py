@@ -77,3 +77,10 @@ def test_blocks_keep_stages_paired_and_runs_intact(capture):
 def test_keys_scale_and_replace_a_captures_stages(capture):
     loads = loads_us(1, capture=capture, replay="in_order", gpu_scale=2, cpu_update_ms=3, cpu_render_ms=1)
     assert loads.tolist() == [[3000, 1000, 0, 10_000, 0]]
+
+
+def test_a_load_files_period_is_its_length_and_not_the_frame_period(tmp_path):
+    (tmp_path / "glitch.txt").write_text("Period: 60\nGpuGraphics: 59 15.0 1 20.0\n")
+    study = framepace.Study(workload={"capture": tmp_path / "glitch.txt", "replay": "in_order"})
+    frames = framepace.trace(study)
+    assert (frames["latency_us"].min(), frames["missed"].sum()) == (16_667, 60)

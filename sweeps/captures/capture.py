@@ -39,8 +39,6 @@ class Capture:
     """What would close the gap between `loads_us` and `best_case_us`."""
     render_thread: bool | None = None
     """What the format implies for `frame.render_thread`, if anything."""
-    period: int | None = None
-    """A FramePacing file's `Period:`, the frames after which its loads repeat. It is not `frame.period`."""
     intervals_ms: Times | None = field(default=None, repr=False)
     """The recorded time from frame to frame, where the file has it."""
     stream: str | None = None

@@ -78,7 +78,7 @@ def read_load_file(file: TextFile) -> Capture:
     stages = {_STAGE_LINES[name]: np.repeat(times_ms, counts) for name, (counts, times_ms) in runs.items()}
     sources = {_STAGE_LINES[name]: f"{name} [ms]" for name in runs}
     loads_us = stack_loads_us(stages, period)
-    return Capture(file.path, "framepacing", loads_us, sources, render_thread=True, period=period)
+    return Capture(file.path, "framepacing", loads_us, sources, render_thread=True)
 
 
 def _keyed_lines(file: TextFile) -> dict[str, tuple[str, list[str]]]:

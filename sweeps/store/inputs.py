@@ -56,7 +56,7 @@ def _recording(reference: dict[str, Any], folder: Path | None) -> Recording:
     if loads_us is None and folder and (kept := _kept_path(folder, digest, ".npy")).is_file():
         loads_us = np.load(kept, allow_pickle=False).astype(np.int32)
     if loads_us is not None and loads_us.shape[1:] == (len(STAGE_KEYS),):
-        recording = Recording(label, loads_us, reference["render_thread"], reference["period"])
+        recording = Recording(label, loads_us, reference["render_thread"])
         if recording.digest == digest and 0 <= loads_us.min() <= loads_us.max() <= MAX_STAGE_US:
             return recording
     raise InputError(

@@ -35,7 +35,7 @@ def inputs_of(study: Study) -> Iterator[Input]:
 
 def _content(item: Input) -> dict[str, Any]:
     if isinstance(item, Recording):
-        return {"digest": item.digest, "render_thread": item.render_thread, "period": item.period}
+        return {"digest": item.digest, "render_thread": item.render_thread}
     return {"digest": Listing(item).digest}
 
 

@@ -223,7 +223,7 @@ def test_capframex_runs_stay_apart(read):
 def test_framepacing_load_file(read):
     capture = read("// A spike\nPeriod: 3\nCpuUpdate: 3 4.0\nCpuGpuLag: 3 0.5\nGpuGraphics: 2 9.0 1 21.5 \n")
     assert_stages(capture, cpu_update_ms=4, kickoff_ms=0.5, gpu_graphics_ms=[9, 9, 21.5])
-    assert capture.period == 3 and capture.render_thread
+    assert len(capture.loads_us) == 3 and capture.render_thread
 
 
 def test_column_mapping_with_units(read):
