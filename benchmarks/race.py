@@ -33,7 +33,12 @@ RATIOS = [
     ("tracking", "auto"),
     ("rival", "oracle"),
 ]
-TUNING_CAPTURES = {"ocat-metro.csv", "presentmon-csgo.csv", "presentmon-siege.csv"}
+TUNING_CAPTURES = {
+    "ocat-metro.csv",
+    "presentmon-csgo.csv",
+    "presentmon-desktop-120hz.csv",
+    "presentmon-siege.csv",
+}
 
 
 @dataclass(frozen=True)

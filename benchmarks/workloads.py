@@ -70,6 +70,7 @@ Recipe = Callable[[Shapes], Series]  # a factor on GPU_US
 TUNING: dict[str, Recipe] = {
     "independent 2 %": lambda s: s.noise(0.02),
     "independent 10 %": lambda s: s.noise(0.1),
+    "independent, spiky": lambda s: s.noise(0.05) * s.spikes(0.3, 0.02),
     "correlated 0.6": lambda s: s.noise(0.12, 0.6),
     "correlated 0.85, light": lambda s: 0.3 * s.noise(0.12, 0.85),
     "correlated 0.95": lambda s: s.noise(0.15, 0.95),
@@ -80,12 +81,13 @@ TUNING: dict[str, Recipe] = {
     "drift with spikes": lambda s: s.noise(0.15, 0.998) * s.noise(0.03) * s.spikes(0.25, 0.01),
     "drift with bursts": lambda s: s.noise(0.1, 0.99) * s.noise(0.03) * s.spikes(0.25, 0.003, 6),
     "alternating, drifting": lambda s: s.square(0.08, 1) * s.noise(0.1, 0.998) * s.noise(0.03),
+    "three-frame cycle": lambda s: s.wave(0.1, 3) * s.noise(0.12, 0.995) * s.noise(0.03),
     "calm and rough spells": lambda s: s.noise(0.05) ** s.scenes(0.8, 400) * s.noise(0.1, 0.998),
 }
 HELD_OUT: dict[str, Recipe] = {
     "independent 3 %": lambda s: s.noise(0.03),
     "independent 20 %": lambda s: s.noise(0.2),
-    "independent, spiky": lambda s: s.noise(0.05) * s.spikes(0.3, 0.02),
+    "independent, rare spikes": lambda s: s.noise(0.08) * s.spikes(0.5, 0.006),
     "correlated 0.8": lambda s: s.noise(0.1, 0.8),
     "correlated 0.9": lambda s: s.noise(0.2, 0.9),
     "correlated 0.99": lambda s: s.noise(0.2, 0.99),
@@ -95,7 +97,7 @@ HELD_OUT: dict[str, Recipe] = {
     "one step": lambda s: s.square(0.35, 3600) * s.noise(0.08),
     "short scenes": lambda s: s.scenes(0.3, 120) * s.noise(0.05),
     "long scenes with spikes": lambda s: s.scenes(0.6, 800) * s.noise(0.05, 0.8) * s.spikes(0.3, 0.004),
-    "three-frame cycle": lambda s: s.wave(0.1, 3) * s.noise(0.12, 0.995) * s.noise(0.03),
+    "five-frame cycle": lambda s: s.wave(0.07, 5) * s.noise(0.15, 0.997) * s.noise(0.04),
     "alternating scenes": lambda s: s.square(0.15, 1) * s.scenes(0.3, 600) * s.noise(0.04),
 }
 RECIPES = {**TUNING, **HELD_OUT}

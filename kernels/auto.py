@@ -37,14 +37,15 @@ def follow_level(state: State, duration_us: float, haste: float) -> float:
     # Two frames in a row that are far off on the same side are a new scene; one is a spike.
     left_us = state.surprise_us - state.gain * last_move_us
     agreed_us = max(min(surprise_us, left_us), min(max(surprise_us, left_us), 0.0))
-    jumped = abs(agreed_us) > 3 * spread_us
+    jumped = abs(agreed_us) > 3.6 * spread_us
     jump_us = agreed_us * jumped
 
-    # Surprises that repeat call for more gain, and swings that last for more persistence.
+    # Gain and persistence descend the squared error. `slope_us` is how much the level moves with the gain.
     per_variance = 1 / (spread_us * spread_us)
-    gain = state.gain + 0.011 * (state.gain + 0.025) * clipped(move_us * last_move_us * per_variance, 2.0)
+    gain = state.gain + 0.0075 * (state.gain + 0.025) * clipped(move_us * state.slope_us * per_variance, 3.0)
     state.gain = min(max(gain, 0.02), 1.0)
-    persistence = state.persistence + 0.0015 * clipped(error_us * swing_us * per_variance, 2.0)
+    state.slope_us = (1 - state.gain) * state.slope_us + (0.0 if jumped else move_us)
+    persistence = state.persistence + 0.0025 * clipped(error_us * swing_us * per_variance, 3.0)
     state.persistence = min(max(persistence, 0.0), 1.0)
 
     # A heavier scene varies more.
@@ -53,19 +54,19 @@ def follow_level(state: State, duration_us: float, haste: float) -> float:
     state.threshold_us *= growth
     state.excess_us *= growth
     state.level_us += jump_us if jumped else state.gain * move_us
-    state.mean_us += jump_us + (0.01 + haste) * (state.level_us - jump_us - state.mean_us)
+    state.mean_us += jump_us + (0.006 + haste) * (state.level_us - jump_us - state.mean_us)
     state.surprise_us = 0.0 if jumped else surprise_us
     return error_us
 
 
 def follow_errors(state: State, error_us: float, haste: float) -> None:
-    """Keeps the errors' mean size, a threshold that about a fifth of them pass, and their mean excess."""
+    """Keeps the errors' mean size, a threshold that about 15 % of them pass, and their mean excess."""
     spread_us, excess_us = state.spread_us, state.excess_us
-    over_us = min(max(error_us - state.threshold_us, 0.0), 1.5 * excess_us + 0.3 * spread_us + 15)
-    threshold_us = state.threshold_us + min(0.1 + 14 * haste, 1.0) * (over_us - 0.18 * excess_us)
+    over_us = min(max(error_us - state.threshold_us, 0.0), 1.5 * excess_us + 0.2 * spread_us + 15)
+    threshold_us = state.threshold_us + min(0.1 + 16 * haste, 1.0) * (over_us - 0.15 * excess_us)
     state.threshold_us = min(threshold_us, 2.5 * spread_us)
-    excess_us += (over_us > 0) * min(0.005 + 5 * haste, 1.0) * (over_us - excess_us)
-    spread_us += (0.02 + haste) * (min(abs(error_us), 8 * spread_us) - spread_us)
+    excess_us += (over_us > 0) * min(0.0065 + 6 * haste, 1.0) * (over_us - excess_us)
+    spread_us += (0.025 + haste) * (min(abs(error_us), 8 * spread_us) - spread_us)
     state.spread_us, state.excess_us = max(spread_us, 10.0), max(excess_us, 1.0)
 
 
@@ -76,7 +77,7 @@ def auto(frame: SeenFrame, state: State, target_miss_rate: float = 0.001) -> flo
         state.level_us = state.mean_us = min(duration_us, longest_us)
         state.spread_us = state.threshold_us = 0.12 * state.level_us + 10
         state.excess_us = 0.5 * state.spread_us
-        state.gain, state.persistence = 0.22, 0.8
+        state.gain, state.persistence = 0.44, 0.8
     rarity = 0.002 / (target_miss_rate + 0.002)
     steer_caution(frame, state, target_miss_rate, rarity)
     if frame.duration_us > longest_us + 100_000:  # loading, which says nothing about the next frame
@@ -90,7 +91,7 @@ def auto(frame: SeenFrame, state: State, target_miss_rate: float = 0.001) -> flo
     follow_errors(state, error_us, haste)
 
     forecast_us = state.mean_us + state.persistence * (state.level_us - state.mean_us)
-    tail_us = state.threshold_us + (3.65 + 0.6 * rarity + state.caution) * (state.excess_us + 70)
+    tail_us = state.threshold_us + (3.75 + 0.6 * rarity + state.caution) * (state.excess_us + 60)
     # No multiple of a small spread covers spikes and steps, so misses that keep coming buy plain time.
     alarm = max(state.caution, 0.0)
     return max(forecast_us + tail_us + 0.19 * alarm * alarm * (forecast_us + 4000), spike_us)

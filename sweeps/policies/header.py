@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from importlib.resources import files
 
-from jinja2 import StrictUndefined, Template
+from jinja2 import Environment, StrictUndefined
 
 from framepace.kernels.policy import outline
 from framepace.sweeps.errors import InputError
@@ -37,8 +37,8 @@ def c_header(grid: Grid, name: str = "framepace", about: Iterable[str] = ()) -> 
     }
     [values] = job.settings.parameters
     source = files(__package__).joinpath("header.h.jinja").read_text(encoding="utf-8")
-    template = Template(source, trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
-    return template.render(
+    environment = Environment(trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
+    return environment.from_string(source).render(
         marker=MARKER,
         name=name,
         about=map(_as_comment, about),

@@ -24,11 +24,11 @@ def noise(frames, size=0.02, seed=1):
 
 def test_worked_leads(run):
     # rarity = 1/6, and caution falls by 0.01 * (0.01 + 0.06 / 36 + 1.3 / (2.5 + 0.01 n)) at the nth frame.
-    # Frame 1: no error. The threshold is 1210 - 0.18 * 605, and the excess stays 605.
-    first_us = 10_000 + 1101.1 + (3.75 - 0.0052960) * (605 + 70)
-    # Frame 2: an error of 500, under the threshold. The level rises by 0.22 of it, the mean by
-    # (0.01 + 1/3) of that, and the forecast is 0.8 of the way from the mean to the level.
-    second_us = 10_000 + 110 * (0.8 + 0.2 * 0.34333) + 992.2 + (3.75 - 0.0105714) * (605 + 70)
+    # Frame 1: no error. The threshold is 1210 - 0.15 * 605, and the excess stays 605.
+    first_us = 10_000 + 1119.25 + (3.85 - 0.0052960) * (605 + 60)
+    # Frame 2: an error of 500, under the threshold. The level rises by 0.44 of it, the mean by
+    # (0.006 + 1/3) of that, and the forecast is 0.8 of the way from the mean to the level.
+    second_us = 10_000 + 220 * (0.8 + 0.2 * 0.33933) + 1028.5 + (3.85 - 0.0105714) * (605 + 60)
     requests = run([10_000, 10_500, 10_000], 0.01)["request_us"]
     assert requests.tolist() == [0, int(16_667 - first_us), int(16_667 - second_us)]
 
