@@ -153,10 +153,12 @@ def print_race(courses: list[Course]) -> None:
 
     group, tuned = np.array([each.group for each in courses]), np.array([each.tuned_on for each in courses])
     moving = group != "independent"
+    cyclic = np.array(["cycle" in each.name or "alternating" in each.name for each in courses])
     subsets = {
         "All but independent draws": moving,
         "Of those, held out": moving & ~tuned,
         "Of those, synthetic": group == "synthetic",
+        "Of those, synthetic with no cycle": (group == "synthetic") & ~cyclic,
         "Of those, captures": group == "captures",
         "Independent draws": ~moving,
     }

@@ -92,7 +92,7 @@ def test_rare_spikes_are_padded_only_if_the_target_needs_it(run, target, least_u
 @either_target
 def test_it_follows_a_step_down(run, target):
     latency_us = run(np.repeat([11_000, 3000], 1200) * noise(2400), target)["latency_us"]
-    assert np.median(latency_us[1205:1265]) < 3800
+    assert latency_us[1205] < 3800 and np.median(latency_us[1205:1265]) < 3800
 
 
 def drifting(frames, random):
