@@ -10,22 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framepace.kernels.display import make_schedule
-from framepace.kernels.draws import counter_of
 from framepace.kernels.gpu_program import Program
 from framepace.kernels.jit import entry_point, routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
 from framepace.kernels.loads import make_loads
-from framepace.kernels.origin import frame_at, take_slot
+from framepace.kernels.origin import attach_requests, frame_at, take_slot
 from framepace.kernels.policy_pass import call_pass
 from framepace.kernels.recorder import record_frame
 from framepace.kernels.step import move_epoch, step, step_flip, step_until_done
 from framepace.kernels.tally import (
-    SAMPLE_CLASSES,
     add_latencies,
     close_batch,
     group_samples,
     retire_hung,
-    sample_latencies,
 )
 from framepace.kernels.whole import as_double, as_index, pick
 from framepace.kernels.windows import clear_window, slide_window
@@ -34,7 +31,7 @@ from framepace.kernels.windows import clear_window, slide_window
 class Blocks(NamedTuple):
     """The devices under way. The first axis of each array is the block."""
 
-    initial: Records  # DEVICE, with the settings filled in and the period as its schedule
+    initial: Records  # DEVICE, with the settings filled in
     devices: Records
     history: Records
     windows: Records
@@ -61,6 +58,7 @@ class Outputs(NamedTuple):
     histogram: NDArray[np.int32]
     sample_members: NDArray[np.int64]
     stages: Records
+    latencies: Records  # room for a few frames
     trace: NDArray[np.int64]  # lane 0's frames; empty in a sweep
     stop: NDArray[np.bool_]  # another thread sets this to end the run
 
@@ -70,7 +68,7 @@ def _start_block(setup: Lane, devices: Record, history: Records, streams: Record
     for i in range(LANES):
         device = lane(devices, i)
         device.cell = pick(device.setting_cell < 0, -1, device.setting_cell + lane(streams, i).workload_cell)
-        period = device.schedule
+        period = device.request_period
         schedule = make_schedule(setup, device.request_us, period)
         device.flip_slot_schedule = schedule
         device.slot_start = 0 - setup.interval_us
@@ -81,7 +79,7 @@ def _start_block(setup: Lane, devices: Record, history: Records, streams: Record
         for i in range(LANES):
             device, past = lane(devices, i), lane(history[index], i)
             past.requested = device.flip_slot_schedule
-            past.flip = (device.schedule - 1) * setup.interval_us
+            past.flip = (device.request_period - 1) * setup.interval_us
             past.deadline = past.clear_slot_start = 0
 
 
@@ -96,30 +94,38 @@ def _run_block(
     in_halves = len(out.trace) > 0 or len(blocks.program.plan_of_frame) > 0
     batch_frames = as_index(setup.batch_frames)
     batch_start = warmup + max(first - warmup, 0) // batch_frames * batch_frames
+    held = 0  # measured frames whose latencies wait in `out.latencies`
     for frame in range(first, first + len(loads)):
-        now, last = frame_at(history, frame), frame_at(history, frame - 1)
+        now, frame_loads, latencies = frame_at(history, frame), loads[frame - first], out.latencies[held]
         if policy_address != 0 and frame >= lag:
             seen, count = frame_at(history, frame - lag), frame - lag + 1
             if setup.statistic != 0:
                 slide_window(setup, devices, blocks.windows[block], seen, count)
-            call_pass(policy_address, shared, devices, (seen, last, now), policy_rows, count)
+            call_pass(policy_address, shared, devices, seen, policy_rows, count)
         take_slot(setup, devices, history, frame)
         if in_halves:
-            if step_until_done(setup, devices, history, loads[frame - first], stages, gpu, frame):
+            if step_until_done(setup, devices, history, frame_loads, stages, gpu, frame):
+                add_latencies(
+                    setup, devices, out.latencies[:held], frame - held, out.sample_members, out.histogram
+                )
+                held, latencies, last = 0, out.latencies[0], frame_at(history, frame - 1)
                 retire_hung(setup, devices, last, frame - batch_start, out.limbs, out.latency_max_us)
-            step_flip(setup, devices, history, stages, frame)
+            step_flip(setup, devices, history, stages, latencies, frame)
             if len(out.trace) > 0:
                 device, at = lane(devices, 0), lane(stages, 0)
-                record_frame(setup, device, lane(now, 0), at, loads[frame - first], gpu, frame, out.trace)
+                record_frame(setup, device, lane(now, 0), at, frame_loads, gpu, frame, out.trace)
+        elif setup.flips_on_slots != 0:  # a constant argument gives each call a loop of its own
+            step(setup, devices, history, frame_loads, latencies, frame, True)
         else:
-            step(setup, devices, history, loads[frame - first], frame)
-        if frame >= warmup:
-            add_latencies(devices)
-            group = as_index(counter_of(frame) & setup.sample_mask)
-            if group < SAMPLE_CLASSES:
-                sample_latencies(devices, out.sample_members, group, out.histogram)
-        end = frame + 1
-        if end in (warmup, total, batch_start + batch_frames):
+            step(setup, devices, history, frame_loads, latencies, frame, False)
+        if policy_address != 0:
+            attach_requests(setup, devices, now)
+        end, held = frame + 1, held + (frame >= warmup)
+        ends_batch = end in (warmup, total, batch_start + batch_frames)
+        if ends_batch or held == len(out.latencies) or end == first + len(loads):
+            add_latencies(setup, devices, out.latencies[:held], end - held, out.sample_members, out.histogram)
+            held = 0
+        if ends_batch:
             for i in range(LANES):
                 close_batch(
                     setup, lane(devices, i), lane(now, i), end - batch_start, out.limbs, out.latency_max_us

@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from framepace.kernels.interleaving import FOUR_VECTORS
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: results must not depend on the instruction set. No allocation, so no reference counts.
@@ -18,6 +20,11 @@ _INTERNAL = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 def rule(function: Function) -> Function:
     """Compiles a function that is inlined into its callers, so that their loops vectorise."""
     return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(function))
+
+
+def long_pass(function: Function) -> Function:
+    """Compiles a rule that is one long loop over lanes, to run several vectors side by side."""
+    return cast(Function, numba.njit(forceinline=True, pipeline_class=FOUR_VECTORS, **_INTERNAL)(function))
 
 
 def routine(function: Function) -> Function:

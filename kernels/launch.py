@@ -14,13 +14,25 @@ from framepace.kernels.limits import MAX_STAGE_US, STAGE_KEYS
 from framepace.kernels.policy import STATISTICS, outline
 from framepace.kernels.policy_pass import compile_policy
 from framepace.kernels.recorder import TRACE_COLUMNS
-from framepace.kernels.state import DEVICE, FRAME, LONG_AGO, MARK, NEVER, SETUP, STAGES, WAIT_COST, WINDOW_ROW
+from framepace.kernels.state import (
+    DEVICE,
+    FRAME,
+    LATENCY,
+    LONG_AGO,
+    MARK,
+    NEVER,
+    SETUP,
+    STAGES,
+    WAIT_COST,
+    WINDOW_ROW,
+)
 from framepace.kernels.streams import make_tiles
 from framepace.kernels.tally import SAMPLE_CLASSES, Tally, sample_stride
 from framepace.kernels.windows import SPARE_ROWS
 
 _STREAMS_AT_ONCE = 2**14
 _BLOCK_ROWS_AT_ONCE = 2**15
+_LATENCIES_AT_ONCE = 32
 
 
 def _setup(job: Job) -> Records:
@@ -36,6 +48,7 @@ def _setup(job: Job) -> Records:
         **vars(job),
         "frames": job.warmup + job.frames,
         "lag": machine.lag,
+        "flips_on_slots": machine.interval_us == machine.refresh_us and not job.settings.tear_us.any(),
         "period_varies": bool(shape and shape.sets_period),
         "statistic": STATISTICS.index(shape.statistic if shape else ""),
         "epoch_mask": 2 ** int(np.log2(2**29 / longest_frame_us)) - 1,
@@ -75,7 +88,7 @@ def _blocks(job: Job, setting: NDArray[np.int64]) -> Blocks:
     count = len(setting)
     initial = allocate(count, DEVICE)
     initial["setting_cell"] = np.where(padding, -1, given.cells[setting])
-    initial["request_us"], initial["schedule"] = given.offset_us[setting], machine.period
+    initial["request_us"], initial["request_period"] = given.offset_us[setting], machine.period
     for name in ("render_thread", "patience_us", "tear_us"):
         initial[name] = getattr(given, name)[setting]
     parameters = allocate((count, given.parameters.shape[1], LANES), np.float64)
@@ -116,7 +129,14 @@ def _run(
 ) -> None:
     members = np.zeros((SAMPLE_CLASSES, LANES + 1), np.int64)
     out = Outputs(
-        tally.limbs, tally.latency_max_us, tally.histogram, members, allocate(1, STAGES), trace, stop
+        tally.limbs,
+        tally.latency_max_us,
+        tally.histogram,
+        members,
+        allocate(1, STAGES),
+        allocate(_LATENCIES_AT_ONCE, LATENCY),
+        trace,
+        stop,
     )
     address = compile_policy(job.machine.policy).address if job.machine.policy else 0
     faulty_cell = run_tiles(_setup(job), address, blocks, tiles, out)

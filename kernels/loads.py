@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framepace.kernels.draws import counter_of, exp2, f32, random_bits, standard_normal
-from framepace.kernels.jit import routine, rule
+from framepace.kernels.jit import long_pass, routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane, layout
 from framepace.kernels.limits import MAX_STAGE_US
 from framepace.kernels.whole import as_index, as_single, pick, truncate
@@ -71,7 +71,7 @@ def advance_replay(setup: Lane, streams: Record, frame: int, rows: int) -> None:
             stream.replay_row = pick(following == rows, 0, following)
 
 
-@rule
+@long_pass
 def draw_factors(streams: Record, channels: Record, tables: NDArray[np.float32], frame: int) -> None:
     """Correlation acts on the underlying normal, so it leaves each distribution as it is."""
     counter = counter_of(frame)

@@ -6,7 +6,7 @@ schedule into force.
 
 import numpy as np
 
-from framepace.kernels.display import period_of, slot_start_of, tick_of
+from framepace.kernels.display import make_schedule, period_of, slot_start_of, tick_of
 from framepace.kernels.jit import routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
 from framepace.kernels.whole import as_index, pick, whole
@@ -16,6 +16,14 @@ from framepace.kernels.whole import as_index, pick, whole
 def frame_at(history: Records, frame: int) -> Record:
     """History is a ring whose length is a power of two."""
     return history[np.uint64(frame & (len(history) - 1))]
+
+
+@rule
+def attach_requests(setup: Lane, devices: Record, frames: Record) -> None:
+    """A frame carries the policy's latest request, to apply once it has flipped."""
+    for i in range(LANES):
+        device = lane(devices, i)
+        lane(frames, i).requested = make_schedule(setup, device.request_us, device.request_period)
 
 
 @rule

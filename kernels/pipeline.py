@@ -60,23 +60,35 @@ def flip_time(setup: Lane, device: Lane, at: Lane, ready: int) -> int:
 
 
 @rule
-def show_frame(setup: Lane, device: Lane, now: Lane, last: Lane, at: Lane) -> None:
-    """Flips the frame, notes when the throttle lets go of it, and counts it."""
-    origin, deadline, last_flip = now.origin, now.deadline, last.flip
-    done = max(max(at.graphics_end, at.compute_end), at.present)
-    flip = flip_time(setup, device, at, max(max(done, deadline), device.next_vblank))
-    missed = flip - last_flip > setup.interval_us
-
+def clear_slot_start(setup: Lane, device: Lane, last: Lane, flip: int) -> int:
+    """The start of the first slot that ticks at or after the flip, which is when the throttle lets go."""
     slot_start = slot_start_of(setup, flip)
-    schedule = pick(last_flip <= slot_start, last.requested, device.flip_slot_schedule)
+    schedule = pick(last.flip <= slot_start, last.requested, device.flip_slot_schedule)
     device.flip_slot_schedule = schedule
-    now.clear_slot_start = slot_start + pick(tick_of(slot_start, schedule) < flip, setup.interval_us, 0)
-    now.done, now.flip, now.missed = done, flip, missed
+    device.slot_sharing_frames += last.flip >= slot_start
+    return slot_start + pick(tick_of(slot_start, schedule) < flip, setup.interval_us, 0)
 
-    latency = flip - min(at.start, origin)
-    device.latency_us = latency
+
+@rule
+def show_frame(setup: Lane, device: Lane, now: Lane, last: Lane, at: Lane, flips_on_slots: bool) -> None:
+    """Flips the frame and counts it. At full rate with no tearing, every flip is at the start of a slot."""
+    deadline, last_flip = now.deadline, last.flip
+    done = max(max(at.graphics_end, at.compute_end), at.present)
+    if flips_on_slots:
+        ready = max(done, max(deadline, last_flip + 1))
+        flip = now.clear_slot_start = slot_start_of(setup, ready + (setup.interval_us - 1))
+    else:
+        flip = flip_time(setup, device, at, max(done, max(deadline, device.next_vblank)))
+        now.clear_slot_start = clear_slot_start(setup, device, last, flip)
+        device.torn_frames += at.torn
+    missed = flip - last_flip > setup.interval_us
+    now.done, now.flip, now.missed = done, flip, missed
     device.missed_frames += missed
     device.late_frames += flip > deadline
-    device.torn_frames += at.torn
-    device.slot_sharing_frames += last_flip >= slot_start
-    device.latency_max_us = max(device.latency_max_us, latency)
+
+
+@rule
+def latency_of(now: Lane, at: Lane) -> int:
+    """Input is sampled at the origin, or at an early start."""
+    latency_us: int = now.flip - min(at.start, now.origin)
+    return latency_us

@@ -14,11 +14,11 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from framepace.kernels.display import make_schedule
+from framepace.kernels.interleaving import TWO_VECTORS
 from framepace.kernels.jit import OPTIONS, compile_cached, rule
 from framepace.kernels.lanes import LANES, Record, copy_lane, lane, layout, scratch, values
 from framepace.kernels.policy import FRAME_FIELDS, PolicyFunction, outline
-from framepace.kernels.state import DEVICE, FRAME, PERIOD_SHIFT, SETUP
+from framepace.kernels.state import DEVICE, FRAME, SETUP
 from framepace.kernels.whole import as_double, pick, truncate
 
 _lock = Lock()
@@ -29,16 +29,15 @@ def _call_pass(
     typing_context: Any, address: Any, setup: Any, devices: Any, frames: Any, rows: Any, count: Any
 ) -> Any:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
-        records = [*args[1:3], *(builder.extract_value(args[3], index) for index in range(len(frames)))]
         pointers = [builder.inttoptr(builder.extract_value(args[4], index), args[1].type) for index in (0, 1)]
-        arguments = [*records, *pointers, args[5]]
+        arguments = [*args[1:4], *pointers, args[5]]
         function_type = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
         builder.call(builder.inttoptr(args[0], function_type.as_pointer()), arguments)
 
     return types.none(address, setup, devices, frames, rows, types.float64), emit
 
 
-# (address, setup, devices, (seen, last, now), (address of parameters, address of state), count)
+# (address, setup, devices, frames seen, (address of parameters, address of state), count)
 call_pass = intrinsic(_call_pass)
 
 # Each policy's copy of `_request_offsets` has its own values for these.
@@ -51,15 +50,13 @@ def _request_offsets(
     shared: Record,
     devices: Record,
     seen_frames: Record,
-    last_frames: Record,
-    new_frames: Record,
     parameters: Record,
     states: Record,
     count: float,
 ) -> None:
     setup = lane(shared, 0)
     interval_us, max_period = as_double(setup.interval_us), as_double(setup.max_period)
-    faulty = False
+    per_sample, faulty = 1 / min(count, as_double(setup.window)), False
     for i in range(LANES):
         device, seen = lane(devices, i), lane(seen_frames, i)
         frame, state = _new_frame(), _new_state()
@@ -68,28 +65,22 @@ def _request_offsets(
         frame.late = seen.flip > seen.deadline
         frame.missed = seen.missed != 0
         frame.count, frame.interval_us, frame.lead_us = count, interval_us, device.lead_us
-        frame.period = (
-            as_double(lane(last_frames, i).requested >> PERIOD_SHIFT) if _SETS_PERIOD else max_period
-        )
+        frame.period = as_double(device.request_period) if _SETS_PERIOD else max_period
         frame.expired_us = as_double(device.expired_us)
-        frame.window_mean_us = frame.window_max_us = device.window_us
-        frame.window_quantile_us = frame.window_despiked_max_us = device.window_us
+        frame.window_mean_us = np.floor((device.window_sum_us + 0.5) * per_sample)
+        frame.window_max_us = frame.window_despiked_max_us = as_double(device.window_us)
+        frame.window_quantile_us = as_double(device.window_us)
 
         copy_lane(state, lane(states, i))
         lead_us = float(_policy(frame, state, *values(lane(parameters, i))))
         copy_lane(lane(states, i), state)
 
         period = _clamp(np.floor(frame.period), 1.0, max_period) if _SETS_PERIOD else max_period
-        request_us = _clamp(np.floor(period * interval_us - lead_us), 0.0, interval_us - 1.0)
+        request_us = _clamp(period * interval_us - lead_us, 0.0, interval_us - 1.0)
         faulty |= lead_us != lead_us
         device.lead_us, device.request_us = lead_us, truncate(request_us)
         if _SETS_PERIOD:
             device.request_period = truncate(period)
-    # Without doubles, a vector holds twice the lanes.
-    for i in range(LANES):
-        device = lane(devices, i)
-        requested_period = device.request_period if _SETS_PERIOD else setup.max_period
-        lane(new_frames, i).requested = make_schedule(setup, device.request_us, requested_period)
     if faulty:
         for i in range(LANES):
             device = lane(devices, i)
@@ -129,8 +120,10 @@ def _compile(function: PolicyFunction) -> Any:
         _request_offsets,
         {"_policy": _inlined(function), "_new_state": scratch(state), "_SETS_PERIOD": shape.sets_period},
     )
-    records = (SETUP, DEVICE, FRAME, FRAME, FRAME, layout(double=shape.defaults), state)
-    compiler = partial(numba.cfunc, types.void(*map(numba.from_dtype, records), types.float64))
+    records = (SETUP, DEVICE, FRAME, layout(double=shape.defaults), state)
+    compiler = partial(
+        numba.cfunc, types.void(*map(numba.from_dtype, records), types.float64), pipeline_class=TWO_VECTORS
+    )
     if function.__module__.startswith("framepace.kernels."):
         return compile_cached(compiler, specialised, function.__name__)
     return compiler(**OPTIONS)(specialised)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from framepace.kernels.gpu_program import mark
 from framepace.kernels.jit import routine
 from framepace.kernels.lanes import Lane, Records, lane
+from framepace.kernels.pipeline import latency_of
 from framepace.kernels.whole import as_index, whole
 
 TRACE_COLUMNS = (
@@ -43,7 +44,7 @@ def record_frame(
     for column in range(len(times)):
         rows[frame, column] = epoch_us + as_index(times[column])
     rows[frame, len(times)] = (epoch_us + as_index(device.slot_start)) // as_index(setup.interval_us)
-    figures = (device.latency_us, device.request_us, whole(now.flip > now.deadline), now.missed, at.torn)
+    figures = (latency_of(now, at), device.request_us, whole(now.flip > now.deadline), now.missed, at.torn)
     for column in range(len(figures)):
         rows[frame, len(times) + 1 + column] = as_index(figures[column])
     for number in range(program.marks_a_frame):

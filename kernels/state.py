@@ -18,6 +18,7 @@ SETUP = layout(
         "max_period",
         "buffers",
         "in_flight",  # the throttle counts frames in flight, not deadlines
+        "flips_on_slots",  # full rate, and no lane tears
         "period_varies",
         "lag",  # frame n's request sees frame n - lag
         "statistic",
@@ -57,9 +58,9 @@ DEVICE = layout(
         "hung",
         "request_us",
         "request_period",
-        "latency_us",
         "policy_fault",
         "expired_us",
+        "window_us",
         "window_carry",
         "one_back_us",
         "two_back_us",
@@ -72,7 +73,6 @@ DEVICE = layout(
     double=(
         "epoch_us",
         "lead_us",
-        "window_us",
         "window_sum_us",
         "latency_sum_us",
         "latency_square_sum",
@@ -110,6 +110,7 @@ STAGES = layout(
     )
 )
 
+LATENCY = layout(whole=("latency_us",))
 LOAD = layout(whole=("load_us",))
 MARK = layout(whole=("time",))
 WAIT_COST = layout(whole=("refill_us", "flush_us"))

@@ -7,10 +7,18 @@ take the frame in two halves.
 from typing import Any
 
 from framepace.kernels.gpu_program import CONSTANT_MARKS, mark, run_program
-from framepace.kernels.jit import routine, rule
+from framepace.kernels.jit import long_pass, routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane, scratch
 from framepace.kernels.origin import frame_at
-from framepace.kernels.pipeline import end_compute, end_graphics, run_cpu, run_gpu, show_frame, take_up
+from framepace.kernels.pipeline import (
+    end_compute,
+    end_graphics,
+    latency_of,
+    run_cpu,
+    run_gpu,
+    show_frame,
+    take_up,
+)
 from framepace.kernels.state import LONG_AGO, STAGES
 from framepace.kernels.whole import as_double, as_index, pick, whole
 
@@ -30,8 +38,16 @@ def _submit(
     take_up(device, at, pick(frame < buffers, LONG_AGO, lane(frame_at(history, frame - buffers + 1), i).flip))
 
 
-@rule
-def step(setup: Lane, devices: Record, history: Records, loads: Records, frame: int) -> None:
+@long_pass
+def step(
+    setup: Lane,
+    devices: Record,
+    history: Records,
+    loads: Records,
+    latencies: Record,
+    frame: int,
+    flips_on_slots: bool,
+) -> None:
     """A whole frame in one pass, with its stage times in registers."""
     graphics, compute = loads[3], loads[4]
     frames, last_frames = frame_at(history, frame), frame_at(history, frame - 1)
@@ -39,10 +55,11 @@ def step(setup: Lane, devices: Record, history: Records, loads: Records, frame: 
         device, at = lane(devices, i), _new_stages()
         _submit(setup, device, history, loads, at, frame, i)
         run_gpu(device, at, lane(graphics, i).load_us, lane(compute, i).load_us)
-        show_frame(setup, device, lane(frames, i), lane(last_frames, i), at)
+        show_frame(setup, device, lane(frames, i), lane(last_frames, i), at, flips_on_slots)
+        lane(latencies, i).latency_us = latency_of(lane(frames, i), at)
 
 
-@routine
+@long_pass
 def step_until_done(
     setup: Lane, devices: Record, history: Records, loads: Records, stages: Record, gpu: Any, frame: int
 ) -> bool:
@@ -69,11 +86,15 @@ def step_until_done(
     return bool(hung != 0)
 
 
-@routine
-def step_flip(setup: Lane, devices: Record, history: Records, stages: Record, frame: int) -> None:
+@long_pass
+def step_flip(
+    setup: Lane, devices: Record, history: Records, stages: Record, latencies: Record, frame: int
+) -> None:
     frames, last_frames = frame_at(history, frame), frame_at(history, frame - 1)
     for i in range(LANES):
-        show_frame(setup, lane(devices, i), lane(frames, i), lane(last_frames, i), lane(stages, i))
+        device, at = lane(devices, i), lane(stages, i)
+        show_frame(setup, device, lane(frames, i), lane(last_frames, i), at, False)
+        lane(latencies, i).latency_us = latency_of(lane(frames, i), at)
 
 
 @routine

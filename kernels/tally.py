@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from framepace.kernels.draws import counter_of
 from framepace.kernels.jit import entry_point, routine, rule
-from framepace.kernels.lanes import LANES, Lane, Record, lane
+from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
 from framepace.kernels.whole import as_double, as_index, as_single, bits_of
 
 # A batch is a run of frames on one device. Sums over batches give confidence limits that allow for bursts.
@@ -33,7 +34,7 @@ LIMBS = 3
 _LIMB = 2.0**36
 
 # Latency bins are a float's exponent and top 7 mantissa bits: under 0.8 % wide, from 32 us to 537 s.
-BINS = 24 * 128
+BINS = 24 * 128 + 8  # a cache line more, so that cells' equal bins fall in different cache sets
 _FIRST_BIN = (127 + 5) * 128
 SAMPLE_CLASSES = 32
 _ALL_SAMPLED_FRAMES = 2**16
@@ -92,16 +93,6 @@ def add_wide(limbs: NDArray[np.int64], cell: int, index: int, value: float) -> N
             break
 
 
-@rule
-def add_latencies(devices: Record) -> None:
-    """A pass of its own, because doubles would halve the lanes in the step's vectors."""
-    for i in range(LANES):
-        device = lane(devices, i)
-        latency_us = as_double(device.latency_us)
-        device.latency_sum_us += latency_us
-        device.latency_square_sum += latency_us * latency_us
-
-
 @routine
 def close_batch(
     setup: Lane, device: Lane, last: Lane, frames: int, limbs: NDArray[np.int64], maxima: NDArray[np.int32]
@@ -141,17 +132,31 @@ def group_samples(setup: Lane, streams: Record, members: NDArray[np.int64]) -> N
         members[group, members[group, 0]] = i
 
 
-@rule
-def sample_latencies(
-    devices: Record, members: NDArray[np.int64], group: int, histogram: NDArray[np.int32]
+@routine
+def add_latencies(
+    setup: Lane,
+    devices: Record,
+    rows: Records,
+    first_frame: int,
+    members: NDArray[np.int64],
+    histogram: NDArray[np.int32],
 ) -> None:
-    for member in range(members[group, 0]):
-        device = lane(devices, members[group, member + 1])
-        cell, latency = as_index(device.cell), device.latency_us
-        if cell >= 0:
-            index = as_index(min(max((bits_of(as_single(latency)) >> 16) - _FIRST_BIN, 0), BINS - 1))
-            histogram[cell, index, 0] += 1
-            histogram[cell, index, 1] = max(histogram[cell, index, 1], as_index(latency))
+    """Several frames at once, so that the sums stay in registers and the cache misses overlap."""
+    for row in range(len(rows)):
+        for i in range(LANES):
+            device, latency_us = lane(devices, i), lane(rows[row], i).latency_us
+            device.latency_max_us = max(device.latency_max_us, latency_us)
+            device.latency_sum_us += as_double(latency_us)
+            device.latency_square_sum += as_double(latency_us) * as_double(latency_us)
+    for row in range(len(rows)):
+        group = np.uint64(as_index(counter_of(first_frame + row) & setup.sample_mask))
+        for member in range(members[group, 0] if group < SAMPLE_CLASSES else 0):
+            i = members[group, member + 1]
+            cell, latency_us = as_index(lane(devices, i).cell), lane(rows[row], i).latency_us
+            if cell >= 0:
+                index = as_index(min(max((bits_of(as_single(latency_us)) >> 16) - _FIRST_BIN, 0), BINS - 1))
+                histogram[cell, index, 0] += 1
+                histogram[cell, index, 1] = max(histogram[cell, index, 1], as_index(latency_us))
 
 
 @entry_point

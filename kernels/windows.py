@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from framepace.kernels.jit import routine, rule
 from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
 from framepace.kernels.policy import STATISTICS
@@ -27,6 +25,13 @@ def clear_window(setup: Lane, rows: Records) -> None:
 
 
 @rule
+def replace_oldest(samples: Record, seen: Record, i: int) -> int:
+    expired_us: int = lane(samples, i).sample_us
+    lane(samples, i).sample_us = lane(seen, i).done - lane(seen, i).origin
+    return expired_us
+
+
+@rule
 def despike(devices: Record, newest: Record, first: bool) -> None:
     """Replaces the newest sample with the median of it and the two durations before it."""
     for i in range(LANES):
@@ -44,7 +49,7 @@ def slide_maximum(devices: Record, rows: Records, position: int, length: int) ->
     for i in range(LANES):
         device = lane(devices, i)
         device.window_carry = max(pick(position == 0, 0, device.window_carry), lane(newest, i).sample_us)
-        device.window_us = as_double(max(device.window_carry, lane(rest, i).ordered_us))
+        device.window_us = max(device.window_carry, lane(rest, i).ordered_us)
     if position == length - 1:
         for row in range(length - 1, 0, -1):
             here, after = rows[row], rows[row + 1]
@@ -69,7 +74,7 @@ def slide_quantile(setup: Lane, devices: Record, rows: Records, count: int) -> N
     # The allowance keeps 0.07 * 100 from rounding up to rank 8.
     ranked = rows[max(math.ceil(setup.quantile * min(count, length) - 1e-9), 1) - 1]
     for i in range(LANES):
-        lane(devices, i).window_us = as_double(lane(ranked, i).ordered_us)
+        lane(devices, i).window_us = max(lane(ranked, i).ordered_us, 0)  # a bare copy would go scalar
 
 
 @routine
@@ -81,18 +86,16 @@ def slide_window(setup: Lane, devices: Record, rows: Records, seen: Record, coun
         length = max(length - 2, 1)
     position = (count - 1) % length
     newest = rows[position]
+    if statistic == MEAN:
+        for i in range(LANES):
+            expired_us = replace_oldest(newest, seen, i)
+            lane(devices, i).window_sum_us += as_double(lane(newest, i).sample_us - expired_us)
+        return
     for i in range(LANES):
-        lane(devices, i).expired_us = lane(newest, i).sample_us
-        lane(newest, i).sample_us = lane(seen, i).done - lane(seen, i).origin
+        lane(devices, i).expired_us = replace_oldest(newest, seen, i)
         if statistic == QUANTILE:
             lane(devices, i).window_carry = lane(newest, i).sample_us
-    if statistic == MEAN:
-        per_sample = 1.0 / min(count, length)
-        for i in range(LANES):
-            device = lane(devices, i)
-            device.window_sum_us += as_double(lane(newest, i).sample_us - device.expired_us)
-            device.window_us = np.floor((device.window_sum_us + 0.5) * per_sample)
-    elif statistic == QUANTILE:
+    if statistic == QUANTILE:
         slide_quantile(setup, devices, rows, count)
     elif statistic != EXPIRED:
         if statistic == DESPIKED_MAXIMUM:

@@ -22,7 +22,9 @@ from framepace.kernels.tracking import ESTIMATORS
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 # Each hot loop, by the fields that only it writes together.
 ENGINE_LOOPS = {
-    "step": ["last_present", "latency_us"],
+    "step": ["last_present", "latency_us", "torn_frames"],
+    "requests": ["requested"],
+    "latencies": ["latency_square_sum"],
     "first half of the step": ["kickoff", "time"],
     "origin": ["schedule"],
     "draws": ["normal"],
