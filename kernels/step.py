@@ -19,7 +19,7 @@ from framepace.kernels.pipeline import (
     show_frame,
     take_up,
 )
-from framepace.kernels.state import LONG_AGO, STAGES
+from framepace.kernels.state import LONG_AGO, NEVER, STAGES
 from framepace.kernels.whole import as_double, as_index, pick, whole
 
 _new_stages = scratch(STAGES)
@@ -35,7 +35,8 @@ def _submit(
         setup, device, lane(frame_at(history, frame), i), at, update.load_us, render.load_us, kickoff.load_us
     )
     buffers = as_index(setup.buffers)
-    take_up(device, at, pick(frame < buffers, LONG_AGO, lane(frame_at(history, frame - buffers + 1), i).flip))
+    buffer_free = lane(frame_at(history, frame - buffers + 1), i).flip
+    take_up(device, at, min(buffer_free, pick(frame < buffers, LONG_AGO, NEVER)))  # buffers start free
 
 
 @long_pass

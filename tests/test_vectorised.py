@@ -22,7 +22,8 @@ from framepace.kernels.tracking import ESTIMATORS
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 # Each hot loop, by the fields that only it writes together.
 ENGINE_LOOPS = {
-    "step": ["last_present", "latency_us", "torn_frames"],
+    "step": ["last_present", "flip", "late_frames", "torn_frames"],
+    "step with flips on slots": ["last_present", "flip", "late_frames", "not torn_frames"],
     "requests": ["requested"],
     "latencies": ["latency_square_sum"],
     "first half of the step": ["kickoff", "time"],
@@ -68,7 +69,7 @@ def is_vectorised(code, fields):
         stores = [(tagged.get(tag), wide) for wide, tag in re.findall(r"store (<?).*!tbaa (!\d+)", block)]
         if any(stores.count((field, "")) >= LANES // 2 for field in fields):
             return False
-        found |= all((field, "<") in stores for field in fields)
+        found |= all(((field.split()[-1], "<") in stores) != field.startswith("not ") for field in fields)
     return found
 
 

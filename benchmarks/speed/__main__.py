@@ -21,11 +21,11 @@ def main(sections: list[str]) -> None:
         if "baselines" in sections:
             from benchmarks.speed import baselines
 
-            _table(("Way", "Device-frames", ""), baselines.rows())
+            _table(("Way", "Device-frames", "framepace is faster by"), baselines.rows())
         if "features" in sections:
             avx2 = ("The yardstick, AVX2 only", f"{commands.avx2_rate(scratch) / 1e6:,.0f} M/s", "")
             capture = commands.write_capture(scratch / "replayed.csv", 50_000)
-            _table(("Sweep", "Device-frames", ""), features.rows(capture), [avx2])
+            _table(("Sweep", "Device-frames", "Share of the yardstick"), features.rows(capture), [avx2])
         if "commands" in sections:
             _table(("Job", "Command line", "Python call"), commands.rows(scratch))
 

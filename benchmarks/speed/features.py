@@ -108,10 +108,9 @@ def _studies(capture: Path) -> dict[str, framepace.Study]:
     }
 
 
-def rows(capture: Path, only: str = "") -> Iterator[tuple[str, str, str]]:
+def rows(capture: Path) -> Iterator[tuple[str, str, str]]:
     yardstick_rate = sweep_rate(YARDSTICK)
     yield "The yardstick", f"{yardstick_rate / 1e6:,.0f} M/s", ""
     for name, study in _studies(capture).items():
-        if only in name:
-            rate = sweep_rate(study)
-            yield name, f"{rate / 1e6:,.0f} M/s", f"{rate / yardstick_rate:.2f} of the yardstick"
+        rate = sweep_rate(study)
+        yield name, f"{rate / 1e6:,.0f} M/s", f"{rate / yardstick_rate:.2f}"

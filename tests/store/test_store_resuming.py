@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import dask.config
 import pytest
 import xarray as xr
 
@@ -35,7 +36,8 @@ def sweep_some(study, folder, most_tasks=None):
             if len(done) == most_tasks:
                 raise KeyboardInterrupt
 
-        run_on_threads(tasks, counted)
+        with dask.config.set(num_workers=1):  # so that the same tasks are done every time
+            run_on_threads(tasks, counted)
 
     try:
         with claimed(folder):
