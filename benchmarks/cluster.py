@@ -1,6 +1,6 @@
 """Measures how sweeps scale with cells and workers, and what a task costs (docs/clusters.md).
 
-Run `python benchmarks/cluster.py` on an idle Linux or macOS machine with two cores or more.
+Run `python -m benchmarks.cluster` on an idle Linux or macOS machine with two cores or more.
 """
 
 import argparse
@@ -93,7 +93,7 @@ def cluster_of(workers: int) -> Iterator["Client"]:
 
 def report_rates(scale: float) -> float:
     """Gives one worker's device-frames a second."""
-    study = study_of(4000 * scale, devices=1024, frames=2000)
+    study = study_of(24_000 * scale, devices=1024, frames=2000)
     device_frames = study.cells() * 1024 * 2000
     rates = {"Two threads": device_frames / sweep_seconds(study)}
     for name, workers in (("One worker", 1), ("Two workers", 2)):
