@@ -91,7 +91,8 @@ def fit(
         fitted = fit_source(
             source, target, MAX_SEARCHES if max_searches is None else max_searches, run_on_threads
         )
+        if folder:  # first, since a reader such as `head` may close stdout
+            write_fit(fitted, source, folder)
         print(json.dumps(fitted.to_dict(), indent=1) if as_json else fitted, flush=True)
         if folder:
-            write_fit(fitted, source, folder)
             print(f"\nReport: {folder / 'report.html'}", file=sys.stderr if as_json else sys.stdout)

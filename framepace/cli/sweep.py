@@ -79,9 +79,8 @@ def _recommend(folder: Path, tree: "xr.DataTree", study: "Study", target: float,
     from framepace.sweeps.fitting.sources import Source
 
     fitted = fit(tree, miss_rate=target, executor=run)
-    print(fitted, flush=True)
-    write_fit(fitted, Source(study, tree), folder)
-    print(f"\nReport: {folder / 'report.html'}")
+    write_fit(fitted, Source(study, tree), folder)  # first, since a reader such as `head` may close stdout
+    print(f"{fitted}\n\nReport: {folder / 'report.html'}")
 
 
 def sweep(

@@ -14,17 +14,10 @@ from framepace.sweeps.plots.sweep_curves import MAIN_VARIABLES, needed_for
 from framepace.sweeps.report.gallery import exhibits
 from framepace.sweeps.report.page import Picture, page
 from framepace.sweeps.store.files import replacing
+from framepace.sweeps.store.folder import FIGURE_RECORD, FIGURES, REPORT, drawn_figures
 from framepace.sweeps.study import Study
 
-REPORT, FIGURES = "report.html", "figures"
 _READ_AT_ONCE_CELLS = 2_000_000
-_RECORD = ".drawn"  # the files in figures/ that are ours to replace or remove
-
-
-def _drawn_before(figures: Path) -> list[Path]:
-    record = figures / _RECORD
-    names = record.read_text("utf-8", "replace").splitlines() if record.is_file() else []
-    return [path for path in figures.iterdir() if path.name in names and path.suffix[1:] in FORMATS]
 
 
 def write_report(
@@ -55,7 +48,7 @@ def write_report(
         tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=tree.attrs), **nodes})
 
     figures.mkdir(parents=True, exist_ok=True)
-    before = _drawn_before(figures)
+    before = [path for path in drawn_figures(Path(folder)) if path.suffix[1:] in FORMATS]
     kinds = list(dict.fromkeys([*kinds, *(path.suffix[1:] for path in before)]))
     pictures: list[Picture] = []
     for name, figure, in_page in exhibits(fit, tree, study, runs):
@@ -68,7 +61,7 @@ def write_report(
     written = [file for picture in pictures for file in picture.files]
     for stale in (path for path in before if path.name not in written):
         stale.unlink(missing_ok=True)
-    (figures / _RECORD).write_text("\n".join(written), "utf-8")
+    (figures / FIGURE_RECORD).write_text("\n".join(written), "utf-8")
 
     with replacing(report := Path(folder) / REPORT) as draft:
         draft.write_text(page(fit, tree, study, pictures, omitted), "utf-8", "replace")

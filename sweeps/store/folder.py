@@ -19,7 +19,9 @@ from framepace.sweeps.store.inputs import INPUTS
 from framepace.sweeps.store.reading import STORE, stored_attributes
 
 _LOCK, _SCRATCH = ".framepace.lock", ".framepace.scratch"
-_BESIDE_THE_STORE = (CHECKPOINTS, INPUTS, "recommendation.json", "lookup.csv", "report.html", "figures")
+REPORT, FIGURES = "report.html", "figures"
+FIGURE_RECORD = ".drawn"  # lists the files in figures/ that are ours to replace or remove
+_BESIDE_THE_STORE = (CHECKPOINTS, INPUTS, "recommendation.json", "lookup.csv", REPORT)
 _LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
@@ -30,10 +32,21 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def drawn_figures(folder: Path) -> list[Path]:
+    record = folder / FIGURES / FIGURE_RECORD
+    if not record.is_file():
+        return []
+    names = record.read_text("utf-8", "replace").splitlines()
+    return [path for path in record.parent.iterdir() if path.name in names and path.is_file()]
+
+
 def clear(folder: Path) -> None:
     """Removes what framepace wrote. The store goes last and at once, so a kill leaves it whole or gone."""
-    for name in (*_BESIDE_THE_STORE, _SCRATCH):
-        _remove(folder / name)
+    for path in (*drawn_figures(folder), *(folder / name for name in (*_BESIDE_THE_STORE, _SCRATCH))):
+        _remove(path)
+    _remove(folder / FIGURES / FIGURE_RECORD)
+    with suppress(OSError):  # it stays if the user keeps figures there
+        (folder / FIGURES).rmdir()
     if (folder / STORE).exists():
         _remove(move(folder / STORE, folder / _SCRATCH))
 

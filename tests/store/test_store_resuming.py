@@ -172,6 +172,15 @@ def test_another_model_version_is_refused(small_study, out, monkeypatch):
         framepace.sweep(small_study, folder=out)
 
 
+def test_overwriting_removes_our_figures_and_keeps_the_users(small_study, out):
+    framepace.sweep(small_study, folder=out)
+    (out / "figures").mkdir()
+    for name, text in {".drawn": "old.png", "old.png": "", "mine.png": ""}.items():
+        (out / "figures" / name).write_text(text)
+    framepace.sweep(small_study, folder=out, overwrite=True)
+    assert [path.name for path in (out / "figures").iterdir()] == ["mine.png"]
+
+
 def test_a_second_run_is_refused(small_study, out, command):
     with claimed(out):
         ended = command("sweep", small_study, "-o", out, "--overwrite")
