@@ -118,4 +118,4 @@ def trace(
     if chrome and len(frames) > MAX_EXPORTED_FRAMES:
         print(f"The JSON holds up to {MAX_EXPORTED_FRAMES:,} frames; --first-frame picks where they start.")
     if files:
-        print(f"Wrote {', '.join(map(str, files))}.")
+        print(f"Wrote {', '.join(map(str, [*filter(None, [csv]), *files]))}.")

@@ -1,6 +1,7 @@
 """The notes of a fit: why an answer is what it is, and what would improve it."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,13 +9,13 @@ from framepace.kernels.limits import STAGE_KEYS
 from framepace.sweeps.axes import values_of
 from framepace.sweeps.fitting.contests import Contest
 from framepace.sweeps.fitting.evidence import drift_of, finest_rate, frames_needed
-from framepace.sweeps.fitting.records import CaptureEvidence, Holdout
+from framepace.sweeps.fitting.records import CaptureEvidence, Holdout, Recommendation
 from framepace.sweeps.fitting.sources import Source
-from framepace.sweeps.fitting.wording import ms_text, rate_text
+from framepace.sweeps.fitting.wording import ms_text, named_text, rate_text, score_text
 from framepace.sweeps.recording import Recording
 
 _FEW_MISSES = 20
-_NOTABLE_US = 50
+_NOTABLE_US, _NOTABLE_SHARE = 50, 0.85
 _STAGE_NAMES = {
     "cpu_update_ms": "CPU update",
     "cpu_render_ms": "CPU render",
@@ -83,6 +84,26 @@ def advice(contest: Contest, holdout: Holdout | None) -> list[str]:
     if any(point.outcome.hang_rate for point in contest.points()):
         notes.append("Other settings hung the GPU, so this one may too, more rarely. Mend the GPU program.")
     return [note for note in notes if note]
+
+
+def price_of_proof(ranked: Sequence[Recommendation], target: float) -> list[str]:
+    """A note of the setting that one scenario's estimates would pick, where proof costs much latency."""
+    likely = [
+        (each.policy, point)
+        for each in ranked
+        for point in each.frontier
+        if max(point.miss_rate, point.late_rate / int(point.settings["period"])) <= target
+    ]
+    if not likely or not ranked[0].feasible or ranked[0].scenario:
+        return []
+    policy, point = min(likely, key=lambda pair: pair[1].latency_mean_us)
+    if point.latency_mean_us > _NOTABLE_SHARE * ranked[0].latency_mean_us:
+        return []
+    return [
+        f"On this capture alone, {policy} with {named_text(point.settings)} gives {score_text(point)}. It is "
+        f"not recommended, because its true rate may be up to {rate_text(point.miss_rate_interval[1])}. A "
+        "longer capture or a higher --miss-rate would settle it."
+    ]
 
 
 def about_captures(source: Source, target: float) -> tuple[CaptureEvidence | None, list[str]]:

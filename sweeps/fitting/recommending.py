@@ -8,7 +8,7 @@ from framepace.sweeps.axes import parse_rate
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.execution import Executor, run_on_threads
 from framepace.sweeps.fitting import capture_checks
-from framepace.sweeps.fitting.advice import about_captures, advice
+from framepace.sweeps.fitting.advice import about_captures, advice, price_of_proof
 from framepace.sweeps.fitting.checks import checks_of
 from framepace.sweeps.fitting.confirming import decide
 from framepace.sweeps.fitting.contests import Branch, Contest, Outcome, Point
@@ -173,6 +173,8 @@ def fit_source(source: Source, target: float, max_searches: int, executor: Execu
             f"every scenario, run fit with --max-searches {scenarios * len(grids)}."
         )
     recommendations = _ranked(recommendations, grids[0])
+    if evidence:
+        notes = [*price_of_proof(recommendations, target), *notes]
     fitted = Fit(
         target_miss_rate=target,
         recommendations=recommendations,

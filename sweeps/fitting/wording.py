@@ -241,7 +241,7 @@ def in_words(fit: "Fit") -> str:
             )
         )
         parts.append(textwrap.indent(api_calls(fixed), "    "))
-    parts.append(_listed("How far to trust it:", evidence(best)))
+    parts.append(_listed("How far to trust it:" if best.settings else "Why:", evidence(best)))
     if len(fit.recommendations) > 1:
         title = f"Least latency with at most {rate_text(fit.target_miss_rate)} of frames missed:"
         parts.append(f"{title}\n{_table(fit.recommendations)}")

@@ -36,6 +36,14 @@ def run(monkeypatch, capsys):
     return command
 
 
+def test_a_note_gives_the_setting_that_only_lacks_proof(tmp_path):
+    times_ms = np.full(1000, 5.0)
+    times_ms[100::200] = 12
+    fitted = framepace.fit(written(tmp_path / "game.csv", times_ms), **FIXED)
+    assert fitted.best.latency_mean_us > 12_000
+    assert "On this capture alone" in fitted.notes[0] and "0.5 % missed, mean latency 5." in fitted.notes[0]
+
+
 def test_every_policy_is_ranked_with_its_frontier(tmp_path):
     fitted = framepace.fit(written(tmp_path / "game.csv", loads_ms(3000, 0.95)), miss_rate=0.01)
     assert {each.policy for each in fitted.recommendations} == set(ALL_KINDS)
