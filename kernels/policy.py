@@ -113,11 +113,15 @@ def attribute_uses(function: PolicyFunction) -> Iterator[AttributeUse]:
             yield AttributeUse(owner, step.argval, loaded, updated or not loaded, place)
 
 
-@cache
 def outline(function: PolicyFunction) -> PolicyOutline:
     """A policy's parameters, and the attributes that it and its helpers use."""
+    return _outline(*with_helpers(function))
+
+
+@cache
+def _outline(function: PolicyFunction, *helpers: PolicyFunction) -> PolicyOutline:
     frame, state, *parameters = inspect.signature(function).parameters.values()
-    uses = [use for each in with_helpers(function) for use in attribute_uses(each)]
+    uses = [use for each in (function, *helpers) for use in attribute_uses(each)]
     of_state = [use for use in uses if use.owner in (state.name, "state")]
     # A helper may know the frame by another name.
     of_frame = [

@@ -3,9 +3,10 @@
 The engine calls the pass through its address, so it is compiled once whatever the policy.
 """
 
+from collections.abc import Hashable, Iterator
 from functools import cache, partial
 from threading import Lock
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -17,7 +18,7 @@ from numba.extending import intrinsic
 from framepace.kernels.interleaving import TWO_VECTORS
 from framepace.kernels.jit import OPTIONS, compile_cached, rule
 from framepace.kernels.lanes import LANES, Record, copy_lane, lane, layout, scratch, values
-from framepace.kernels.policy import FRAME_FIELDS, PolicyFunction, outline
+from framepace.kernels.policy import FRAME_FIELDS, PolicyFunction, outline, with_helpers
 from framepace.kernels.state import DEVICE, FRAME, SETUP
 from framepace.kernels.whole import as_double, pick, truncate
 
@@ -112,8 +113,26 @@ def _inlined(function: Any, callers: tuple[Any, ...] = ()) -> Any:
     return rule(_with_globals(function, helpers))
 
 
+def _frozen_values(function: PolicyFunction) -> Iterator[Hashable]:
+    """What compiling fixes for good, though a notebook may change it between sweeps."""
+    for each in with_helpers(function):
+        names = each.__code__.co_names
+        used = [*map(each.__globals__.get, names), *(cell.cell_contents for cell in each.__closure__ or ())]
+        used += [
+            vars(module).get(name) for module in used if isinstance(module, ModuleType) for name in names
+        ]
+        for value in used:
+            yield (
+                value.tobytes()
+                if isinstance(value, np.ndarray)
+                else value
+                if callable(value)
+                else repr(value)
+            )
+
+
 @cache
-def _compile(function: PolicyFunction) -> Any:
+def _compile(function: PolicyFunction, *frozen_values: Hashable) -> Any:
     shape = outline(function)
     state = layout(double=shape.state)
     specialised = _with_globals(
@@ -132,4 +151,4 @@ def _compile(function: PolicyFunction) -> Any:
 def compile_policy(function: PolicyFunction) -> Any:
     """The policy's pass, as a Numba C callback that lives as long as the process."""
     with _lock:
-        return _compile(function)
+        return _compile(function, *_frozen_values(function))

@@ -10,7 +10,6 @@ from framepace.kernels.whole import as_double, as_index, pick
 
 EXPIRED = STATISTICS.index("expired_us")
 MEAN = STATISTICS.index("window_mean_us")
-MAXIMUM = STATISTICS.index("window_max_us")
 QUANTILE = STATISTICS.index("window_quantile_us")
 DESPIKED_MAXIMUM = STATISTICS.index("window_despiked_max_us")
 SPARE_ROWS = 6  # past a window's end, so that a sorted window can be swept this many rows at a time

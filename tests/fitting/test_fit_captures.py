@@ -40,7 +40,7 @@ def test_a_note_gives_the_setting_that_only_lacks_proof(tmp_path):
     times_ms = np.full(1000, 5.0)
     times_ms[100::200] = 12
     fitted = framepace.fit(written(tmp_path / "game.csv", times_ms), **FIXED)
-    assert fitted.best.latency_mean_us > 12_000
+    assert fitted.best.latency_mean_us == 12_000
     assert "On this capture alone" in fitted.notes[0] and "0.5 % missed, mean latency 5." in fitted.notes[0]
 
 
