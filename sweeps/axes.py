@@ -89,11 +89,14 @@ def number(low: float, high: float, *, below: bool = False, above: bool = False)
     return sweepable(Annotated[float, Field(**limits)])
 
 
-def whole_number(low: int, high: int) -> Any:
-    def convert(value: Any) -> Any:
-        return int(value) if isinstance(value, float) and value.is_integer() else value
+def as_integer(given: Any) -> Any:
+    """Reads 1e6 as a million, and leaves anything that is not a whole number alone."""
+    value = _plain(given)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    return sweepable(Annotated[int, Field(ge=low, le=high)], convert)
+
+def whole_number(low: int, high: int) -> Any:
+    return sweepable(Annotated[int, Field(ge=low, le=high)], as_integer)
 
 
 def microseconds(high: int) -> Any:

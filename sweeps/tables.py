@@ -4,10 +4,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
 
 from framepace.kernels import limits
-from framepace.sweeps.axes import OneOrMany, Table, microseconds, number, parse_rate, sweepable, whole_number
+from framepace.sweeps.axes import (
+    OneOrMany,
+    Table,
+    as_integer,
+    microseconds,
+    number,
+    parse_rate,
+    sweepable,
+    whole_number,
+)
 from framepace.sweeps.captures import Capture, read_capture
 from framepace.sweeps.recording import Recording
 
@@ -27,6 +36,7 @@ EstimatorName: TypeAlias = Literal["mean", "max", "quantile", "ewma"]
 Milliseconds = Annotated[OneOrMany[float] | None, number(0, limits.MAX_STAGE_US / 1000)]
 Jitter = Annotated[OneOrMany[float] | None, number(0, 3)]
 Distribution = Annotated[OneOrMany[DistributionName] | None, sweepable(DistributionName)]
+Count = Annotated[int, BeforeValidator(as_integer)]
 Scale = Annotated[OneOrMany[float], number(0, 1000)]
 
 
@@ -150,7 +160,7 @@ class Policy(Table):
 
 
 class Run(Table):
-    devices: Annotated[int, Field(ge=1, le=MAX_DEVICES)] = 1024
-    frames: Annotated[int, Field(ge=1, le=MAX_FRAMES)] = 3600
-    warmup: Annotated[int, Field(ge=0, le=MAX_FRAMES)] = 120
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    devices: Annotated[Count, Field(ge=1, le=MAX_DEVICES)] = 1024
+    frames: Annotated[Count, Field(ge=1, le=MAX_FRAMES)] = 3600
+    warmup: Annotated[Count, Field(ge=0, le=MAX_FRAMES)] = 120
+    seed: Annotated[Count, Field(ge=0, lt=2**63)] = 0

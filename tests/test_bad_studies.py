@@ -31,6 +31,7 @@ MISTAKES = [
     (LOAD + "[frame]\nfps = 50", ["frame.fps", "50", "cannot show"]),
     (LOAD + "[frame]\nperiod = 8", ["frame.period"]),
     (LOAD + "[run]\ndevices = 0", ["run.devices"]),
+    (LOAD + "[run]\nframes = 2.5", ["run.frames", "integer"]),
     (LOAD + "[run]\nseed = [1, 2]", ["run.seed"]),
     ("[workload]\ncapture = 'gone.csv'", ["gone.csv"]),
     ("[frame]\nfps = 60", ["workload"]),
@@ -69,3 +70,8 @@ def test_a_study_saved_on_windows_reads_the_same(tmp_path, encoding):
     (tmp_path / "clean.toml").write_text(text, encoding="utf-8")
     (tmp_path / "saved.toml").write_text(text, encoding=encoding, newline="\r\n")
     assert framepace.load_study(tmp_path / "saved.toml") == framepace.load_study(tmp_path / "clean.toml")
+
+
+def test_a_count_may_have_an_exponent(tmp_path):
+    (tmp_path / "study.toml").write_text(LOAD + "[run]\nframes = 1e6")
+    assert framepace.load_study(tmp_path / "study.toml").run.frames == 1_000_000

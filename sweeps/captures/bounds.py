@@ -48,9 +48,10 @@ class Loads:
                 )
 
     def slowest(self, processor: str) -> Times:
-        times_ms: Times = np.max(
-            [self.stages_ms[key] for key in _STAGES[processor] if key in self.sources], axis=0
+        stages_ms: Times = np.array(
+            [self.stages_ms[key] for key in _STAGES[processor] if key in self.sources]
         )
+        times_ms: Times = stages_ms.max(axis=0)
         return times_ms
 
 

@@ -1,5 +1,6 @@
 """Each policy's least latency for every miss rate."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -39,9 +40,9 @@ def unbeaten(miss_rates: Floats, latencies_us: Floats) -> Indices:
     return kept
 
 
-def is_finer(swept_points: int, chosen: Recommendation) -> bool:
-    """A fine sweep is preferred to the fit's own frontier, which rests on fewer frames."""
-    return swept_points >= min(len(chosen.frontier), _FINE_POINTS) and swept_points > 0
+def prefers_sweep(swept_points: Iterable[tuple[int, Recommendation]]) -> bool:
+    """The fit's frontiers rest on fewer frames, and other ones, so the two sources are never mixed."""
+    return any(points >= max(min(len(chosen.frontier), _FINE_POINTS), 1) for points, chosen in swept_points)
 
 
 def _frontier(rows: Floats, unfinished: bool) -> Frontier:
@@ -85,13 +86,15 @@ def frontiers_of(
         check_scenario_keys(fit, select)
     # A key that no policy has is left in, to be refused.
     known = {key for node in nodes.values() for key in dimensions(node)}
+    swept = {}
     for name, node in nodes.items():
         own = {key: value for key, value in select.items() if key in node.dims or key not in known}
-        swept, at = _of_sweep(node, own, held)
+        swept[name], at = _of_sweep(node, own, held)
         held = {**held, **at}
-        if name not in group or settings_held or is_finer(len(swept.miss_rate), group[name]):
-            fronts[name] = swept
-    return fronts, held
+    points = [(len(swept[name].miss_rate), each) for name, each in group.items() if name in swept]
+    if settings_held or prefers_sweep(points):
+        return fronts | swept, held
+    return fronts | {name: each for name, each in swept.items() if name not in group}, held
 
 
 def frontier(

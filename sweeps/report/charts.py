@@ -11,7 +11,7 @@ from framepace.sweeps.fitting import Fit, Recommendation, Score
 from framepace.sweeps.fitting.wording import named_text
 from framepace.sweeps.plots.colours import policy_looks
 from framepace.sweeps.plots.formulas import scenario_values, setting_of
-from framepace.sweeps.plots.frontiers import is_finer, unbeaten
+from framepace.sweeps.plots.frontiers import prefers_sweep, unbeaten
 from framepace.sweeps.plots.labels import axis_label, value_text
 from framepace.sweeps.plots.marks import place_of
 from framepace.sweeps.plots.scales import RateScale
@@ -122,9 +122,14 @@ def _swept_frontier(chosen: Recommendation, node: xr.Dataset) -> list[Score]:
     ]
 
 
-def _recommendation(chosen: Recommendation, node: xr.Dataset | None, most: int) -> dict[str, Any]:
-    cells = [] if node is None else _swept_frontier(chosen, node)
-    frontier = cells if is_finer(len(cells), chosen) else chosen.frontier
+def _scenario(group: list[Recommendation], nodes: dict[str, xr.Dataset], most: int) -> list[dict[str, Any]]:
+    swept = [_swept_frontier(each, nodes[each.policy]) if each.policy in nodes else [] for each in group]
+    if not prefers_sweep(zip(map(len, swept), group, strict=True)):
+        swept = [each.frontier for each in group]
+    return [_recommendation(each, frontier, most) for each, frontier in zip(group, swept, strict=True)]
+
+
+def _recommendation(chosen: Recommendation, frontier: list[Score], most: int) -> dict[str, Any]:
     return {
         "policy": chosen.policy,
         "feasible": chosen.feasible,
@@ -177,10 +182,7 @@ def chart_data(fit: Fit, sample: Sample) -> dict[str, Any]:
         "scenarioAxes": [
             _axis(key, each, not isinstance(each[0], str | bool)) for key, each in sample.values.items()
         ],
-        "scenarios": [
-            [_recommendation(each, sample.nodes.get(each.policy), most) for each in group]
-            for group in sample.groups
-        ],
+        "scenarios": [_scenario(group, sample.nodes, most) for group in sample.groups],
         "cubes": [_cube(name, node) for name, node in sample.nodes.items() if node["miss_rate"].ndim],
         "formulas": [each.to_dict() for each in held[:_MOST_RECOMMENDATIONS]],
     }
