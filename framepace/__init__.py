@@ -42,12 +42,12 @@ _HOMES = {
     "sweeps.tables": ("Display", "Frame", "Policy", "Run", "Workload"),
     "sweeps.tracing": ("trace",),
 }
-_MODULES = {"console": "console", "plots": "plots"}
+_MODULES = ("console", "plots")
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
-        return import_module(f"framepace.{_MODULES[name]}")
+        return import_module(f"framepace.{name}")
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"framepace.{module}"), name)

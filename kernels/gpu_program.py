@@ -16,7 +16,6 @@ from framepace.kernels.state import LONG_AGO, NEVER
 from framepace.kernels.whole import as_double, pick, truncate
 
 WORK, OFFER, RESUME = int(GpuOperation.WORK), int(GpuOperation.OFFER), int(GpuOperation.RESUME)
-CUT_IF_LATER = int(GpuOperation.CUT_IF_LATER)
 CONSTANT_MARKS = 2
 
 
@@ -85,5 +84,5 @@ def run_program(
         else:
             for i in range(LANES):
                 cut = lane(given, i).time
-                too_early = (operation == CUT_IF_LATER) & (cut < lane(since, i).time + source)
+                too_early = cut < lane(since, i).time + source
                 lane(result, i).time = min(lane(until, i).time, pick(too_early, NEVER, cut))

@@ -71,8 +71,7 @@ class GpuOperation(IntEnum):
     WORK = 0  # result = given + a share of the load in channel `source`
     OFFER = 1  # a wait that arrives at `given` may be met by the value held from `since` to `until`
     RESUME = 2  # the last offer; result = when the queue goes on, with the costs of wait `source`
-    CUT = 3  # result = the earlier of `until` and `given`
-    CUT_IF_LATER = 4  # the same, but only where `given` is at least `source` after `since`
+    CUT = 3  # result = `until`, or `given` if that is earlier and at least `source` after `since`
 
 
 class Mark(NamedTuple):

@@ -122,13 +122,10 @@ def _frozen_values(function: PolicyFunction) -> Iterator[Hashable]:
             vars(module).get(name) for module in used if isinstance(module, ModuleType) for name in names
         ]
         for value in used:
-            yield (
-                value.tobytes()
-                if isinstance(value, np.ndarray)
-                else value
-                if callable(value)
-                else repr(value)
-            )
+            if isinstance(value, np.ndarray):
+                yield value.tobytes()
+            else:
+                yield value if callable(value) else repr(value)
 
 
 @cache

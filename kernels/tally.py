@@ -65,13 +65,6 @@ class Tally:
             np.zeros((cells, BINS, 2), np.int32),
         )
 
-    def __add__(self, other: "Tally") -> "Tally":
-        histogram = np.maximum(self.histogram, other.histogram)
-        histogram[..., 0] = self.histogram[..., 0] + other.histogram[..., 0]
-        return Tally(
-            self.limbs + other.limbs, np.maximum(self.latency_max_us, other.latency_max_us), histogram
-        )
-
     def latency_percentile_us(self, percent: int) -> NDArray[np.float64]:
         """The largest latency in the bin of that nearest rank; NaN where nothing was sampled."""
         found = np.full(len(self.histogram), np.nan)

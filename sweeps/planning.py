@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from framepace.kernels.lanes import LANES
 from framepace.sweeps.grid import Grid, Region
 from framepace.sweeps.jobs import role_of
 
@@ -15,7 +16,6 @@ _SHORTEST_TASK_DEVICE_FRAMES = 2**22
 LONGEST_TASK_DEVICE_FRAMES = 3 * 2**29
 # Once there are this many tasks, they grow to this many device-frames: for a few cores, then for clusters.
 _TASK_GROWTH = ((16, 2**27), (1024, 2**29), (8192, LONGEST_TASK_DEVICE_FRAMES))
-_TILE_DEVICES = 64
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def task_device_frames(grids: Iterable[Grid]) -> int:
 
 def chunk_shape(grid: Grid, device_frames: int) -> tuple[int, ...]:
     settings = math.prod(len(values) for key, values in grid.axes.items() if role_of(key) == "setting")
-    lanes_unfilled = math.ceil(_TILE_DEVICES / grid.run.devices)
+    lanes_unfilled = math.ceil(LANES / grid.run.devices)
     fitting = device_frames * grid.cells // grid.device_frames
     least = max(min(settings, _SETTINGS_THAT_SHARE_DRAWS), lanes_unfilled)
     return part_shape(grid, min(max(fitting, least), _MAX_CHUNK_CELLS))
@@ -75,7 +75,7 @@ def tasks_of(grid: Grid, region: Region, device_frames: int, done: Sequence[rang
     """The tasks of one chunk, less the devices that are `done`, which are in order."""
     part, devices = grid.part(region), grid.run.devices
     wanted = max(round(part.device_frames / device_frames), 1) if part.cells <= MAX_TALLY_CELLS else 1
-    step = math.ceil(devices / wanted / _TILE_DEVICES) * _TILE_DEVICES
+    step = math.ceil(devices / wanted / LANES) * LANES
     gaps = zip([0, *(each.stop for each in done)], [*(each.start for each in done), devices], strict=True)
     for first, end in gaps:
         for start in range(first, end, step):

@@ -74,12 +74,13 @@ def _study_at(source: Path, run_stored_code: bool) -> "Study":
 
 
 def _recommend(folder: Path, tree: "xr.DataTree", study: "Study", target: float, run: "Executor") -> None:
-    from framepace.sweeps.fitting import fit
     from framepace.sweeps.fitting.output import write_fit
+    from framepace.sweeps.fitting.recommending import MAX_SEARCHES, fit_source
     from framepace.sweeps.fitting.sources import Source
 
-    fitted = fit(tree, miss_rate=target, executor=run)
-    write_fit(fitted, Source(study, tree), folder)  # first, since a reader such as `head` may close stdout
+    source = Source(study, tree)
+    fitted = fit_source(source, target, MAX_SEARCHES, run)
+    write_fit(fitted, source, folder)  # first, since a reader such as `head` may close stdout
     print(f"{fitted}\n\nReport: {folder / 'report.html'}")
 
 

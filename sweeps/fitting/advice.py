@@ -89,10 +89,7 @@ def advice(contest: Contest, holdout: Holdout | None) -> list[str]:
 def price_of_proof(ranked: Sequence[Recommendation], target: float) -> list[str]:
     """A note of the setting that one scenario's estimates would pick, where proof costs much latency."""
     likely = [
-        (each.policy, point)
-        for each in ranked
-        for point in each.frontier
-        if max(point.miss_rate, point.late_rate / int(point.settings["period"])) <= target
+        (each.policy, point) for each in ranked for point in each.frontier if point.targeted_rate <= target
     ]
     if not likely or not ranked[0].feasible or ranked[0].scenario:
         return []

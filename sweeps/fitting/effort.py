@@ -2,12 +2,12 @@
 
 import math
 
+from framepace.kernels.lanes import LANES
 from framepace.sweeps.grid import Grid
 from framepace.sweeps.tables import Run
 
 GROWTH = 4  # in devices, from one round to the next
 MOST_FRAMES_IN_ORDER = 100_000  # of a capture; a longer one is sampled
-_LANES = 64
 _FEWEST_DEVICES = 8
 _SCAN_MISSES = 12
 _SHARED_MISSES, _FEWEST_MISSES, _MOST_MISSES = 18_000, 400, 10_000
@@ -29,7 +29,7 @@ def is_in_order(grid: Grid) -> bool:
 def _devices_for(frames: float, run: Run) -> int:
     """Whole tiles of lanes, or a power of two that shares a tile among settings."""
     devices = math.ceil(frames / run.frames)
-    return math.ceil(devices / _LANES) * _LANES if devices > _LANES else 1 << (devices - 1).bit_length()
+    return math.ceil(devices / LANES) * LANES if devices > LANES else 1 << (devices - 1).bit_length()
 
 
 def final_run(grid: Grid, target: float, misses: float) -> Run:
@@ -40,7 +40,7 @@ def final_run(grid: Grid, target: float, misses: float) -> Run:
             value for key, value in values.items() if key.endswith(("jitter", "spread", "spike_rate"))
         )
         frames = max(run.frames, len(values["capture"].loads_us))
-        devices = 1 if alike and "gpu_program" not in values else min(run.devices, _LANES)
+        devices = 1 if alike and "gpu_program" not in values else min(run.devices, LANES)
         return run.model_copy(update={"devices": devices, "frames": frames})
     if run.frames < run.warmup and values["step_frame"] is None:
         run = run.model_copy(update={"frames": GROWTH * run.warmup})
@@ -49,12 +49,12 @@ def final_run(grid: Grid, target: float, misses: float) -> Run:
         wanted = min(wanted, _REPLAYS * len(values["capture"].loads_us))
     # Hangs and differences in speed are counted in devices, not in frames.
     by_device = values["device_spread"] or "gpu_program" in values
-    fewest = max(run.devices, _LANES) if by_device else min(run.devices, _FEWEST_DEVICES)
+    fewest = max(run.devices, LANES) if by_device else min(run.devices, _FEWEST_DEVICES)
     return run.model_copy(update={"devices": max(_devices_for(wanted, run), fewest)})
 
 
 def scan_devices(grid: Grid, target: float) -> int:
-    fewest = _LANES if grid.parameters["device_spread"] else _FEWEST_DEVICES
+    fewest = LANES if grid.parameters["device_spread"] else _FEWEST_DEVICES
     wanted = max(_devices_for(_SCAN_MISSES / target, grid.run), fewest)
     return grid.run.devices if is_in_order(grid) else min(wanted, grid.run.devices)
 
@@ -66,9 +66,9 @@ def next_devices(devices: int, run: Run) -> int:
 
 def check_devices(run: Run, target: float) -> int:
     """For a figure that is shown beside the recommendation and decides nothing."""
-    return min(run.devices, max(_devices_for(_CHECK_MISSES / target, run), _LANES))
+    return min(run.devices, max(_devices_for(_CHECK_MISSES / target, run), LANES))
 
 
 def probes(devices: int) -> int:
     """How many settings to try at once: on few devices, the spare lanes are free."""
-    return max(_LANES // devices, 8)
+    return max(LANES // devices, 8)

@@ -16,6 +16,12 @@ _FEWEST_POINTS = 3
 _MOST_FORMULAS = 500
 
 
+def setting_of(chosen: Recommendation) -> str | None:
+    """The one number that a policy is tuned by, if it is a time."""
+    key = "offset_us" if chosen.kind == "fixed" else "margin_us"
+    return key if key in chosen.settings else None
+
+
 def _without(values: Named, key: str) -> Named:
     return {other: value for other, value in values.items() if other != key}
 
@@ -53,8 +59,7 @@ def _formulas(recommendations: Sequence[Recommendation]) -> Iterator[Formula]:
         # The offset jumps where the period or the estimator changes, so each gets a formula of its own.
         groups: dict[tuple[str, str], list[Recommendation]] = {}
         for each in recommendations:
-            setting = "offset_us" if each.kind == "fixed" else "margin_us"
-            if each.feasible and setting in each.settings:
+            if each.feasible and (setting := setting_of(each)):
                 rest = (each.policy, _without(each.scenario, variable), _without(each.settings, setting))
                 groups.setdefault((setting, repr(rest)), []).append(each)
         for (setting, _), group in sorted(groups.items(), key=lambda item: item[0][0] != "offset_us"):

@@ -33,8 +33,13 @@ class Knob(NamedTuple):
     step_us: float  # about the most latency that one position is worth
 
 
+def is_scenario(key: str) -> bool:
+    """Whether a parameter is one that the game does not choose."""
+    return key in _SCENARIO_KEYS
+
+
 def scenario_axes(grid: Grid) -> dict[str, list[Any]]:
-    return {key: values for key, values in grid.axes.items() if key in _SCENARIO_KEYS}
+    return {key: values for key, values in grid.axes.items() if is_scenario(key)}
 
 
 def choice_axes(grid: Grid) -> dict[str, list[Any]]:
@@ -105,8 +110,13 @@ def listed_positions(grid: Grid, knob: Knob, machine: Machine) -> list[int]:
     return np.unique(np.maximum(np.searchsorted(knob.values, listed, "right") - 1, 0)).tolist()  # type: ignore[no-any-return]
 
 
+def label_of(value: Any) -> Any:
+    """A parameter's value as a tree's coordinate."""
+    return value if isinstance(value, int | float) else str(value)
+
+
 def named(values: Mapping[str, Any]) -> Named:
-    return {key: value if isinstance(value, int | float) else str(value) for key, value in values.items()}
+    return {key: label_of(value) for key, value in values.items()}
 
 
 def settings_of(cell: Grid, machine: Machine, chosen: Mapping[str, Any]) -> Named:

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from framepace.sweeps.errors import InputError
-from framepace.sweeps.fitting.result import RECOMMENDATION, Fit
+from framepace.sweeps.fitting.result import Fit
 from framepace.sweeps.fitting.sources import Source
 from framepace.sweeps.store import open_result
-from framepace.sweeps.store.folder import claimed, clear
+from framepace.sweeps.store.folder import RECOMMENDATION, claimed, clear
 from framepace.sweeps.store.inputs import keep_inputs
 from framepace.sweeps.store.provenance import study_digest
 from framepace.sweeps.store.reading import STORE, stored_attributes

@@ -14,7 +14,14 @@ from framepace.sweeps.fitting.confirming import decide
 from framepace.sweeps.fitting.contests import Branch, Contest, Outcome, Point
 from framepace.sweeps.fitting.effort import planned_misses
 from framepace.sweeps.fitting.formulas import formulas_of
-from framepace.sweeps.fitting.knobs import choice_axes, combinations, named, scenario_axes, settings_of
+from framepace.sweeps.fitting.knobs import (
+    choice_axes,
+    combinations,
+    label_of,
+    named,
+    scenario_axes,
+    settings_of,
+)
 from framepace.sweeps.fitting.records import Recommendation, Verdict
 from framepace.sweeps.fitting.result import Fit
 from framepace.sweeps.fitting.sources import Given, Source, source_of
@@ -24,7 +31,7 @@ from framepace.sweeps.grid import Grid
 from framepace.sweeps.store.provenance import provenance
 from framepace.sweeps.sweeping import check_policies
 
-MIN_TARGET = 1e-6
+DEFAULT_TARGET, MIN_TARGET = 0.001, 1e-6
 MAX_SEARCHES = 300
 MAX_RECOMMENDATIONS = 20_000
 _MOST_BRANCHES, _SHORTLIST = 1_000, 3
@@ -132,14 +139,14 @@ def _searched(
 
 def _ranked(recommendations: Iterable[Recommendation], grid: Grid) -> list[Recommendation]:
     places = {
-        key: {named({key: value})[key]: place for place, value in enumerate(values)}
+        key: {label_of(value): place for place, value in enumerate(values)}
         for key, values in scenario_axes(grid).items()
     }
 
     def rank(each: Recommendation) -> tuple[Any, ...]:
         rate = 0.0
         if each.verdict == "unreachable":
-            rate = float(f"{max(each.miss_rate, each.late_rate / int(each.settings['period'])):.2g}")
+            rate = float(f"{each.targeted_rate:.2g}")
         standing = (rate, each.latency_mean_us) if each.settings else ()
         return (
             *(places[key][each.scenario[key]] for key in places),
@@ -190,7 +197,7 @@ def fit_source(source: Source, target: float, max_searches: int, executor: Execu
 def fit(
     source: Given,
     *,
-    miss_rate: float | str = 0.001,
+    miss_rate: float | str = DEFAULT_TARGET,
     fps: float | None = None,
     refresh_hz: float | None = None,
     resolution: str | None = None,

@@ -35,6 +35,11 @@ class Score(Record):
     latency_p99_us: Figure = math.nan
     achieved_fps: Figure = math.nan
 
+    @property
+    def targeted_rate(self) -> float:
+        """What a target is set on: misses, or late frames over the period."""
+        return max(self.miss_rate, self.late_rate / int(self.settings["period"]))
+
 
 class Sensitivity(Score):
     """The recommended setting, with one thing other than assumed."""

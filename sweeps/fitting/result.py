@@ -17,10 +17,10 @@ from framepace.sweeps.grid import Grid
 from framepace.sweeps.spreadsheet import write_csv
 from framepace.sweeps.store import study_of
 from framepace.sweeps.store.files import replacing
+from framepace.sweeps.store.folder import LOOKUP, RECOMMENDATION
 from framepace.sweeps.store.reading import STORE
 from framepace.sweeps.study import Study
 
-RECOMMENDATION, LOOKUP = "recommendation.json", "lookup.csv"
 _MOST_HTML_ROWS = 200
 _TABLE_FIGURES = ("late_rate", "latency_mean_us", "latency_p99_us")
 

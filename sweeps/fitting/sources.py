@@ -17,6 +17,7 @@ from framepace.sweeps.axes import values_of
 from framepace.sweeps.captures import Capture, read_capture
 from framepace.sweeps.errors import InputError, suggest
 from framepace.sweeps.fitting.effort import MOST_FRAMES_IN_ORDER
+from framepace.sweeps.fitting.knobs import label_of
 from framepace.sweeps.grid import Grid, grids_of
 from framepace.sweeps.recording import Recording
 from framepace.sweeps.store import open_result, study_of
@@ -44,11 +45,6 @@ class Source(NamedTuple):
         if not kept or not all(grid.cells for grid in kept.values()):
             raise InputError("this tree holds none of its study's cells; give one that framepace.sweep made")
         return kept
-
-
-def label_of(value: Any) -> Any:
-    """A parameter's value as a tree's coordinate."""
-    return value if isinstance(value, int | float) else str(value)
 
 
 def _selected(grid: Grid, node: xr.DataTree) -> Grid:

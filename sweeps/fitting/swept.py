@@ -11,8 +11,7 @@ import xarray as xr
 from framepace.sweeps.axes import values_of
 from framepace.sweeps.execution import Executor, evaluate
 from framepace.sweeps.fitting.contests import Outcome
-from framepace.sweeps.fitting.knobs import choice_axes, scenario_axes
-from framepace.sweeps.fitting.sources import label_of
+from framepace.sweeps.fitting.knobs import choice_axes, label_of, scenario_axes
 from framepace.sweeps.grid import Grid
 from framepace.sweeps.measure import Figures
 from framepace.sweeps.planning import part_shape
@@ -40,7 +39,7 @@ def unfinished_cells(grid: Grid, tree: xr.DataTree) -> int:
 def _standing(part: Grid, figures: Figures, target: float) -> Any:
     """Orders cells as a contest orders points, then those that hung, then those that are unfinished."""
     period = np.reshape(
-        [each or 1 for each in values_of(part.parameters["period"])],
+        values_of(part.parameters["period"]),
         [-1 if key == "period" else 1 for key in part.axes],
     )
     missed, latency_us = figures["miss_rate"], figures["latency_mean_us"]

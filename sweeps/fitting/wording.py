@@ -37,12 +37,13 @@ def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in str(text))
 
 
+def parameter_text(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else printable(value)
+
+
 def named_text(values: Named) -> str:
     """A scenario or a setting, under its study keys."""
-    return ", ".join(
-        f"{key} {value:g}" if isinstance(value, float) else f"{key} {printable(value)}"
-        for key, value in values.items()
-    )
+    return ", ".join(f"{key} {parameter_text(value)}" for key, value in values.items())
 
 
 def score_text(score: Score) -> str:
@@ -185,7 +186,7 @@ def table_rows(recommendations: Sequence[Recommendation]) -> list[list[str]]:
     keys = list(recommendations[0].scenario)
     return [[*keys, "Policy", "Settings", "Missed", "Upper limit", "Latency", "Offset 0", "Target"]] + [
         [
-            *(named_text({key: each.scenario[key]}).removeprefix(f"{key} ") for key in keys),
+            *(parameter_text(each.scenario[key]) for key in keys),
             printable(each.policy),
             named_text(each.settings),
             rate_text(each.miss_rate),

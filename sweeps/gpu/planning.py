@@ -78,13 +78,13 @@ def _steps(ordering: Ordering, frame: int) -> list[GpuStep]:
             for chance in ordering.chances[event]:
                 since, ends = time_of(chance.write), [time_of(each) for each in chance.undone_by]
                 until = ends.pop() if ends else NEVER_MARK
-                cuts = [(GpuOperation.CUT, end, 0) for end in ends]
+                cuts = [(end, LONG_AGO_MARK, 0) for end in ends]
                 for rival in chance.raced_by:
                     # In a tie, a write that follows a wait is the later: the other may have released it.
                     wins_tie = follows_wait(chance.write) and not follows_wait(rival)
-                    cuts.append((GpuOperation.CUT_IF_LATER, time_of(rival), int(wins_tie)))
-                for operation, cut, delay_us in cuts:
-                    steps.append(GpuStep(operation, result, cut, since, until, delay_us))
+                    cuts.append((time_of(rival), since, int(wins_tie)))
+                for cut, after, delay_us in cuts:
+                    steps.append(GpuStep(GpuOperation.CUT, result, cut, after, until, delay_us))
                     until = Mark(0, result)
                 steps.append(offer._replace(since=since, until=until))
             last = steps.pop() if ordering.chances[event] else offer

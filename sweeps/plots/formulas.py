@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.fitting import Fit, Formula, Recommendation
-from framepace.sweeps.fitting.wording import formula_expression
+from framepace.sweeps.fitting.formulas import setting_of
+from framepace.sweeps.fitting.wording import formula_expression, rate_text
 from framepace.sweeps.plots.colours import FAINT, Look, policy_looks, tint
-from framepace.sweeps.plots.labels import axis_label, capitalised, describe, in_sentence, percent, shorten
+from framepace.sweeps.plots.labels import axis_label, capitalised, describe, in_sentence, shorten
 from framepace.sweeps.plots.scales import Ruler
 from framepace.sweeps.plots.selection import Values
 from framepace.sweeps.plots.sheet import Panels, Sheet
@@ -36,12 +37,6 @@ def scenario_values(fit: Fit) -> dict[str, list[Any]]:
         for key in keys
         if len(values[key]) > 1
     }
-
-
-def setting_of(chosen: Recommendation) -> str | None:
-    """The one number that a policy is tuned by, if it is a time."""
-    key = "offset_us" if chosen.kind == "fixed" else "margin_us"
-    return key if key in chosen.settings else None
 
 
 def _draw_points(
@@ -175,7 +170,8 @@ def formula(
             if len(fitted) <= _MOST_WRITTEN:
                 sheet.explain(_formula_label(each, facet, fitted), line, wide=True)
     return sheet.finish(
-        f"Recommended settings against {in_sentence(x)}, for a miss rate of {percent(fit.target_miss_rate)}",
+        f"Recommended settings against {in_sentence(x)}, "
+        f"for a miss rate of {rate_text(fit.target_miss_rate)}",
         f"At {describe(held)}." * bool(held),
         "Curves are fitted formulas; recommendation.json holds their coefficients."
         * (len(fitted) > _MOST_WRITTEN),

@@ -8,11 +8,12 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from framepace.sweeps.fitting import Fit, Recommendation
+from framepace.sweeps.fitting.knobs import is_scenario
 from framepace.sweeps.plots.colours import policy_looks
 from framepace.sweeps.plots.labels import axis_label, describe, shorten
 from framepace.sweeps.plots.marks import mark
 from framepace.sweeps.plots.scales import Floats, RateScale, draw_rate_axis
-from framepace.sweeps.plots.selection import Indices, Values, cut, dimensions, even_sample, is_scenario
+from framepace.sweeps.plots.selection import Indices, Values, cut, dimensions, even_sample
 from framepace.sweeps.plots.sheet import Panels, Sheet
 from framepace.sweeps.plots.sources import Folder, check_scenario_keys, scenario_of, stored, sweep_of
 from framepace.sweeps.plots.sweep_curves import NO_FIGURES

@@ -14,6 +14,9 @@ from matplotlib.ticker import MaxNLocator
 
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.fitting import Fit
+from framepace.sweeps.fitting.knobs import is_scenario
+from framepace.sweeps.fitting.recommending import DEFAULT_TARGET
+from framepace.sweeps.fitting.wording import rate_text
 from framepace.sweeps.plots.colours import FAINT, GAP, INK
 from framepace.sweeps.plots.labels import (
     axis_label,
@@ -22,15 +25,14 @@ from framepace.sweeps.plots.labels import (
     in_sentence,
     is_rate,
     listed,
-    percent,
     shorten,
     tick_text,
 )
 from framepace.sweeps.plots.marks import anchor_of, mark, place_of, recommended_at
 from framepace.sweeps.plots.scales import Floats, Ruler, label_rates, rate_ticks
-from framepace.sweeps.plots.selection import Values, cut, is_scenario, node_of, swept
+from framepace.sweeps.plots.selection import Values, cut, node_of, swept
 from framepace.sweeps.plots.sheet import Panels, Sheet
-from framepace.sweeps.plots.sources import DEFAULT_TARGET, Folder, sweep_of
+from framepace.sweeps.plots.sources import Folder, sweep_of
 from framepace.sweeps.plots.sweep_curves import (
     NO_FIGURES,
     caveats,
@@ -73,7 +75,7 @@ def _draw_target(sheet: Sheet, panel: Axes, across: Ruler, up: Ruler, rates: Flo
     heights, scaled = np.log(rates[np.ix_(rows, columns)] / target), panel.transLimits + panel.transAxes
     contour = panel.contour(x, y, heights, levels=[0], colors=INK, linewidths=1, transform=scaled)
     contour.set_path_effects([patheffects.withStroke(linewidth=2.2, foreground="white")])
-    sheet.explain(f"Miss rate at the target, {percent(target)}", color=INK, linewidth=1)
+    sheet.explain(f"Miss rate at the target, {rate_text(target)}", color=INK, linewidth=1)
 
 
 def _draw_cells(sheet: Sheet, panel: Axes, across: Ruler, up: Ruler, data: xr.Dataset, name: str) -> None:
@@ -154,7 +156,7 @@ def heat_map(
         f"{capitalised(listed(map(in_sentence, names)))} by {in_sentence(x)} and {in_sentence(y)}: "
         f"{shorten(policy)}",
         cells.note(),
-        f"Every miss rate measured is {'within' if meets else 'above'} the target of {percent(target)}."
+        f"Every miss rate measured is {'within' if meets else 'above'} the target of {rate_text(target)}."
         * bool(meets != fails),
         caveats(cells, target),
     )

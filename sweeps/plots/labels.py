@@ -53,10 +53,6 @@ def axis_label(key: str) -> str:
     return f"{name_of(key)} ({unit})" if unit else name_of(key)
 
 
-def percent(rate: float) -> str:
-    return np.format_float_positional(100 * rate, precision=3, fractional=False, trim="-") + " %"
-
-
 def shorten(text: str, length: int = 40) -> str:
     """Keeps both ends, since long names tend to differ at one of them."""
     text = "".join(char if char.isprintable() else " " for char in text)

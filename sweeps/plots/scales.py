@@ -10,8 +10,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
+from framepace.sweeps.fitting.wording import rate_text
 from framepace.sweeps.plots.colours import FAINT, INK, SHADE
-from framepace.sweeps.plots.labels import percent, shorten, tick_text, value_text
+from framepace.sweeps.plots.labels import shorten, tick_text, value_text
 from framepace.sweeps.plots.sheet import Sheet
 from framepace.sweeps.plots.text import SMALL_PT, literal, width_in
 
@@ -44,7 +45,7 @@ class RateScale(NamedTuple):
 
     def zero_label(self) -> str:
         return f"No {self.event} seen" + (
-            f" (rate below {percent(float(f'{self.limit:.2g}'))})" if self.limit else ""
+            f" (rate below {rate_text(float(f'{self.limit:.2g}'))})" if self.limit else ""
         )
 
 
@@ -55,7 +56,7 @@ def rate_ticks(least: float, greatest: float = 1.0, most: int = 7) -> list[float
 
 def label_rates(axis: Axis, ticks: list[float]) -> None:
     axis.set_minor_locator(NullLocator())
-    axis.set_ticks(ticks, [percent(tick).removesuffix(" %") for tick in ticks])
+    axis.set_ticks(ticks, [rate_text(tick).removesuffix(" %") for tick in ticks])
 
 
 def log_rate_axis(panel: Axes, least: float) -> None:
@@ -74,7 +75,7 @@ def draw_rate_axis(
     label_rates(panel.xaxis if along == "x" else panel.yaxis, rate_ticks(band[1], top))
     span, line = (panel.axvspan, panel.axvline) if along == "x" else (panel.axhspan, panel.axhline)
     if target:
-        sheet.explain(f"Target, {percent(target)}", line(target, color=INK, linewidth=0.8, linestyle="--"))
+        sheet.explain(f"Target, {rate_text(target)}", line(target, color=INK, linewidth=0.8, linestyle="--"))
     if scale.limit is not None:
         span(*band, color=SHADE, linewidth=0, zorder=0.6)
         sheet.explain(scale.zero_label(), Patch(facecolor=SHADE, edgecolor=FAINT, linewidth=0.4))

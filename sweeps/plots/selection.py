@@ -10,23 +10,15 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from framepace.sweeps.errors import InputError, suggest
-from framepace.sweeps.fitting.knobs import FRAME_CHOICES
-from framepace.sweeps.gpu.commands import Gpu
+from framepace.sweeps.fitting.knobs import FRAME_CHOICES, is_scenario
 from framepace.sweeps.plots.labels import capitalised, describe, in_sentence, listed, value_text
-from framepace.sweeps.tables import Display, Frame, Policy, Workload
+from framepace.sweeps.tables import Policy
 
 Values = Mapping[str, Any]
 Indices = NDArray[np.intp]
 
 KNOBS = ("offset_us", "offset_fraction", "margin_us", "target_miss_rate")
 _PROBED_CELLS = 4_096
-
-
-def is_scenario(key: str) -> bool:
-    """Whether a parameter is one that the game does not choose."""
-    return key not in FRAME_CHOICES and any(
-        key in table.model_fields for table in (Display, Frame, Workload, Gpu)
-    )
 
 
 def is_searched(key: str) -> bool:

@@ -8,15 +8,14 @@ import xarray as xr
 
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.fitting import Fit, Recommendation
-from framepace.sweeps.fitting.result import RECOMMENDATION
 from framepace.sweeps.fitting.wording import headline_scenario
 from framepace.sweeps.plots.labels import value_text
 from framepace.sweeps.plots.selection import Values
 from framepace.sweeps.store import open_result
+from framepace.sweeps.store.folder import RECOMMENDATION
 from framepace.sweeps.store.reading import STORE
 
 Folder: TypeAlias = str | PathLike[str]
-DEFAULT_TARGET = 0.001
 
 
 def result_folder(given: Folder) -> Path:

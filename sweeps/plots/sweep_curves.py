@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from framepace.kernels.limits import MAX_PERIOD
 from framepace.sweeps.errors import InputError
 from framepace.sweeps.fitting import Fit, Recommendation
+from framepace.sweeps.fitting.knobs import is_scenario
 from framepace.sweeps.plots.colours import GAP, policy_looks, shades
 from framepace.sweeps.plots.labels import (
     axis_label,
@@ -25,7 +26,7 @@ from framepace.sweeps.plots.labels import (
 )
 from framepace.sweeps.plots.marks import anchor_of, mark, place_of, recommended_at
 from framepace.sweeps.plots.scales import RateScale, Ruler, draw_rate_axis
-from framepace.sweeps.plots.selection import Cut, Values, cut, is_scenario, nearest, node_of, swept
+from framepace.sweeps.plots.selection import Cut, Values, cut, nearest, node_of, swept
 from framepace.sweeps.plots.sheet import Panels, Sheet
 from framepace.sweeps.plots.sources import Folder, sweep_of
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from framepace.sweeps.errors import InputError, suggest
 from framepace.sweeps.fitting import Fit, Recommendation, fit
-from framepace.sweeps.fitting.result import RECOMMENDATION
-from framepace.sweeps.fitting.wording import answer, named_text, printable, rate_text
+from framepace.sweeps.fitting.recommending import DEFAULT_TARGET
+from framepace.sweeps.fitting.wording import answer, named_text, parameter_text, printable, rate_text
 from framepace.sweeps.policies.header import MARKER, c_header
 from framepace.sweeps.store.files import replacing
+from framepace.sweeps.store.folder import RECOMMENDATION
 
-_DEFAULT_MISS_RATE = 0.001
 _MOST_VALUES_LISTED = 12
 
 
@@ -32,7 +32,7 @@ def fit_for(source: Path, miss_rate: str | None, fps: float | None, policy: str 
         return saved
     return fit(
         saved.study if saved else source,
-        miss_rate=miss_rate or (saved.target_miss_rate if saved else _DEFAULT_MISS_RATE),
+        miss_rate=miss_rate or (saved.target_miss_rate if saved else DEFAULT_TARGET),
         fps=fps,
         policies=policy,
     )
@@ -54,7 +54,7 @@ def choose(fitted: Fit, policy: str | None, scenario: dict[str, str]) -> Recomme
         left = [each for each in left if each.policy == policy]
 
     def listed(key: str) -> list[str]:
-        texts = (named_text({key: each.scenario[key]}).removeprefix(f"{key} ") for each in left)
+        texts = (parameter_text(each.scenario[key]) for each in left)
         return list(dict.fromkeys(texts))[:_MOST_VALUES_LISTED]
 
     for key, text in scenario.items():

@@ -8,9 +8,10 @@ import numpy as np
 import xarray as xr
 
 from framepace.sweeps.fitting import Fit, Recommendation, Score
+from framepace.sweeps.fitting.formulas import setting_of
 from framepace.sweeps.fitting.wording import named_text
 from framepace.sweeps.plots.colours import policy_looks
-from framepace.sweeps.plots.formulas import scenario_values, setting_of
+from framepace.sweeps.plots.formulas import scenario_values
 from framepace.sweeps.plots.frontiers import prefers_sweep, unbeaten
 from framepace.sweeps.plots.labels import axis_label, value_text
 from framepace.sweeps.plots.marks import place_of

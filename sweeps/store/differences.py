@@ -7,7 +7,7 @@ from typing import Any
 
 def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict) and "digest" in value:
-        yield key, (value["digest"], value.get("period"), value.get("render_thread"))
+        yield key, (value["digest"], value.get("render_thread"))
     elif isinstance(value, dict):
         for name, each in value.items():
             yield from _leaves(each, f"{key}.{name}" if key else name)

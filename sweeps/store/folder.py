@@ -19,9 +19,10 @@ from framepace.sweeps.store.inputs import INPUTS
 from framepace.sweeps.store.reading import STORE, stored_attributes
 
 _LOCK, _SCRATCH = ".framepace.lock", ".framepace.scratch"
+RECOMMENDATION, LOOKUP = "recommendation.json", "lookup.csv"
 REPORT, FIGURES = "report.html", "figures"
 FIGURE_RECORD = ".drawn"  # lists the files in figures/ that are ours to replace or remove
-_BESIDE_THE_STORE = (CHECKPOINTS, INPUTS, "recommendation.json", "lookup.csv", REPORT)
+_BESIDE_THE_STORE = (CHECKPOINTS, INPUTS, RECOMMENDATION, LOOKUP, REPORT)
 _LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
