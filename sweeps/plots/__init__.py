@@ -1,1 +1,0 @@
-"""The figures, which `framepace.plots` makes public, and what they share."""
