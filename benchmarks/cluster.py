@@ -22,9 +22,9 @@ from unittest.mock import patch
 import dask.config
 
 import framepace
-from framepace.sweeps import sweeping
-from framepace.sweeps.execution import OnOutcome, Outcome
-from framepace.sweeps.planning import LONGEST_TASK_DEVICE_FRAMES, Task
+from framepace.sweeps.run import sweeping
+from framepace.sweeps.simulate.execution import OnOutcome, Outcome
+from framepace.sweeps.simulate.planning import LONGEST_TASK_DEVICE_FRAMES, Task
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -109,7 +109,7 @@ def report_rates(scale: float) -> float:
 
 def task_costs_s(client: "Client", study: framepace.Study, task_device_frames: int) -> tuple[float, float]:
     """Processor time for each task, on the client (with its store) and on the scheduler."""
-    from framepace.sweeps.clusters import ClusterExecutor
+    from framepace.sweeps.run.clusters import ClusterExecutor
 
     landed = 0
 

@@ -15,9 +15,9 @@ import pandas as pd
 
 import framepace
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.execution import evaluate
-from framepace.sweeps.grid import grids_of
-from framepace.sweeps.tracing import trace_columns
+from framepace.sweeps.simulate.execution import evaluate
+from framepace.sweeps.simulate.tracing import trace_columns
+from framepace.sweeps.study.grid import grids_of
 
 LOADS = {"cpu_update_ms": 2, "gpu_graphics_ms": 7}
 WORKLOADS: dict[str, dict[str, Any]] = {

@@ -16,12 +16,12 @@ from scipy.stats import gmean
 
 from benchmarks.workloads import GPU_US, RECIPES, TUNING, Foresight, Recipe, Series, Shapes, synthetic
 from framepace import InputError, read_capture
-from framepace.kernels.catalogue import KINDS
-from framepace.sweeps.execution import evaluate
-from framepace.sweeps.grid import Grid, grids_of
-from framepace.sweeps.recording import Recording
-from framepace.sweeps.study import validate_study
-from framepace.sweeps.tracing import trace_columns
+from framepace.kernels.policies.catalogue import KINDS
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.simulate.execution import evaluate
+from framepace.sweeps.simulate.tracing import trace_columns
+from framepace.sweeps.study.grid import Grid, grids_of
+from framepace.sweeps.study.study import validate_study
 
 FPS, MISS_RATE, WARMUP = 30, 0.01, 120
 INTERVAL_US = round(1e6 / FPS)

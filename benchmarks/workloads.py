@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
-from framepace.sweeps.recording import Recording
+from framepace.sweeps.captures.recording import Recording
 
 Series = NDArray[np.float64]
 

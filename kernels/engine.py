@@ -9,23 +9,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.display import make_schedule
-from framepace.kernels.gpu_program import Program
-from framepace.kernels.jit import entry_point, routine, rule
-from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
-from framepace.kernels.loads import make_loads
-from framepace.kernels.origin import attach_requests, frame_at, take_slot
-from framepace.kernels.policy_pass import call_pass
-from framepace.kernels.recorder import record_frame
-from framepace.kernels.step import move_epoch, step, step_flip, step_until_done
-from framepace.kernels.tally import (
+from .compiler.jit import entry_point, routine, rule
+from .compiler.lanes import LANES, Lane, Record, Records, lane
+from .compiler.whole import as_double, as_index, pick
+from .loads.stages import make_loads
+from .model.display import make_schedule
+from .model.gpu_program import Program
+from .model.origin import attach_requests, frame_at, take_slot
+from .model.step import move_epoch, step, step_flip, step_until_done
+from .policies.policy_pass import call_pass
+from .policies.windows import clear_window, slide_window
+from .recorder import record_frame
+from .tally import (
     add_latencies,
     close_batch,
     group_samples,
     retire_hung,
 )
-from framepace.kernels.whole import as_double, as_index, pick
-from framepace.kernels.windows import clear_window, slide_window
 
 
 class Blocks(NamedTuple):

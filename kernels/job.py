@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.policy import PolicyFunction
+from .policies.policy import PolicyFunction
 
 
 @dataclass(frozen=True)

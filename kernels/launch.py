@@ -5,16 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.display import just_under
-from framepace.kernels.engine import Blocks, Outputs, Tiles, run_tiles
-from framepace.kernels.gpu_program import CONSTANT_MARKS, Program
-from framepace.kernels.job import GpuPlan, Job, PolicyFaultError
-from framepace.kernels.lanes import LANES, Records, allocate
-from framepace.kernels.limits import MAX_STAGE_US, STAGE_KEYS
-from framepace.kernels.policy import STATISTICS, outline
-from framepace.kernels.policy_pass import compile_policy
-from framepace.kernels.recorder import TRACE_COLUMNS
-from framepace.kernels.state import (
+from .compiler.lanes import LANES, Records, allocate
+from .engine import Blocks, Outputs, Tiles, run_tiles
+from .job import GpuPlan, Job, PolicyFaultError
+from .limits import MAX_STAGE_US, STAGE_KEYS
+from .loads.streams import make_tiles
+from .model.display import just_under
+from .model.gpu_program import CONSTANT_MARKS, Program
+from .model.state import (
     DEVICE,
     FRAME,
     LATENCY,
@@ -26,9 +24,11 @@ from framepace.kernels.state import (
     WAIT_COST,
     WINDOW_ROW,
 )
-from framepace.kernels.streams import make_tiles
-from framepace.kernels.tally import SAMPLE_CLASSES, Tally, sample_stride
-from framepace.kernels.windows import SPARE_ROWS
+from .policies.policy import STATISTICS, outline
+from .policies.policy_pass import compile_policy
+from .policies.windows import SPARE_ROWS
+from .recorder import TRACE_COLUMNS
+from .tally import SAMPLE_CLASSES, Tally, sample_stride
 
 _STREAMS_AT_ONCE = 2**14
 _BLOCK_ROWS_AT_ONCE = 2**15

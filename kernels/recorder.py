@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.gpu_program import mark
-from framepace.kernels.jit import routine
-from framepace.kernels.lanes import Lane, Records, lane
-from framepace.kernels.pipeline import latency_of
-from framepace.kernels.whole import as_index, whole
+from .compiler.jit import routine
+from .compiler.lanes import Lane, Records, lane
+from .compiler.whole import as_index, whole
+from .model.gpu_program import mark
+from .model.pipeline import latency_of
 
 TRACE_COLUMNS = (
     *("origin_us", "start_us", "done_us", "deadline_us", "flip_us", "update_start_us", "update_end_us"),

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.draws import counter_of
-from framepace.kernels.jit import entry_point, routine, rule
-from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
-from framepace.kernels.whole import as_double, as_index, as_single, bits_of
+from .compiler.jit import entry_point, routine, rule
+from .compiler.lanes import LANES, Lane, Record, Records, lane
+from .compiler.whole import as_double, as_index, as_single, bits_of
+from .loads.draws import counter_of
 
 # A batch is a run of frames on one device. Sums over batches give confidence limits that allow for bursts.
 SUMS = (

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 import framepace
 from framepace import plots
-from framepace.sweeps.plots.colours import PALETTE
-from framepace.sweeps.plots.sheet import Sheet
+from framepace.plots.colours import PALETTE
+from framepace.plots.sheet import Sheet
 from results import findings
 from results.findings import ASSUMPTIONS, MARGIN, OFFSETS, RACE, WAITS
 

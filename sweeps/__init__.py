@@ -1,1 +1,1 @@
-"""Studies, captures, Dask, the store, fitting and plots."""
+"""From a study to stored figures (docs/architecture.md)."""

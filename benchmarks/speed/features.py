@@ -7,9 +7,9 @@ from typing import Any
 import framepace
 from benchmarks.speed.problem import YARDSTICK
 from benchmarks.speed.timing import sweep_rate
-from framepace.kernels.catalogue import KINDS
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.study import validate_study
+from framepace.kernels.policies.catalogue import KINDS
+from framepace.sweeps.study.study import validate_study
 
 MARGINS_US = YARDSTICK.policy["tracking"].margin_us
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 import framepace
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.tracing import one_setting, trace_columns
+from framepace.sweeps.simulate.tracing import one_setting, trace_columns
+from framepace.sweeps.study.axes import values_of
 
 YARDSTICK = framepace.load_study(Path(__file__).parents[2] / "examples" / "yardstick.toml")
 INTERVAL_US, LINES, PERIOD, WINDOW = 16_667, 1125, 2, 8

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from time import perf_counter
 
 import framepace
-from framepace.sweeps.grid import grids_of
+from framepace.sweeps.study.grid import grids_of
 
 REPEATS = 3
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from framepace.kernels.interleaving import FOUR_VECTORS
+from .interleaving import FOUR_VECTORS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,7 +35,7 @@ def routine(function: Function) -> Function:
 @cache
 def source_digest() -> str:
     """Identifies the kernel sources, whatever their line endings."""
-    sources = (path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.py")))
+    sources = (path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py")))
     return sha256("".join(sources).encode()).hexdigest()[:16]
 
 

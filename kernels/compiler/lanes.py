@@ -16,7 +16,7 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
-from framepace.kernels.whole import Whole
+from .whole import Whole
 
 LANES = 64
 _CACHE_LINE_BYTES = 64

@@ -8,8 +8,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.jit import rule
-from framepace.kernels.whole import as_single, bits_of, pick, single_from_bits, truncate, whole
+from ..compiler.jit import rule
+from ..compiler.whole import as_single, bits_of, pick, single_from_bits, truncate, whole
 
 f32 = np.float32
 

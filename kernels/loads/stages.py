@@ -7,11 +7,11 @@ work in a GPU program.
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.draws import counter_of, exp2, f32, random_bits, standard_normal
-from framepace.kernels.jit import long_pass, routine, rule
-from framepace.kernels.lanes import LANES, Lane, Record, Records, lane, layout
-from framepace.kernels.limits import MAX_STAGE_US
-from framepace.kernels.whole import as_index, as_single, pick, truncate
+from ..compiler.jit import long_pass, routine, rule
+from ..compiler.lanes import LANES, Lane, Record, Records, lane, layout
+from ..compiler.whole import as_index, as_single, pick, truncate
+from ..limits import MAX_STAGE_US
+from .draws import counter_of, exp2, f32, random_bits, standard_normal
 
 LOAD_RUN_FRAMES = 256  # a run of loads stays in the L2 cache
 

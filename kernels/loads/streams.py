@@ -5,12 +5,12 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.draws import stream_keys
-from framepace.kernels.engine import Tiles
-from framepace.kernels.job import Job
-from framepace.kernels.lanes import allocate
-from framepace.kernels.loads import CHANNEL, LOAD_RUN_FRAMES, STREAM, TABLE_POINTS
-from framepace.kernels.state import LOAD
+from ..compiler.lanes import allocate
+from ..engine import Tiles
+from ..job import Job
+from ..model.state import LOAD
+from .draws import stream_keys
+from .stages import CHANNEL, LOAD_RUN_FRAMES, STREAM, TABLE_POINTS
 
 _SPIKES, _REPLAY, _SPEED, _FIRST_CHANNEL = range(4)
 

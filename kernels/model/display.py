@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from framepace.kernels.jit import rule
-from framepace.kernels.lanes import Lane
-from framepace.kernels.state import OFFSET_MASK, PERIOD_SHIFT
-from framepace.kernels.whole import as_single, pick, truncate
+from ..compiler.jit import rule
+from ..compiler.lanes import Lane
+from ..compiler.whole import as_single, pick, truncate
+from .state import OFFSET_MASK, PERIOD_SHIFT
 
 
 def just_under(ratio: float) -> np.float32:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.kernels.jit import routine, rule
-from framepace.kernels.job import GpuOperation
-from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
-from framepace.kernels.state import LONG_AGO, NEVER
-from framepace.kernels.whole import as_double, pick, truncate
+from ..compiler.jit import routine, rule
+from ..compiler.lanes import LANES, Lane, Record, Records, lane
+from ..compiler.whole import as_double, pick, truncate
+from ..job import GpuOperation
+from .state import LONG_AGO, NEVER
 
 WORK, OFFER, RESUME = int(GpuOperation.WORK), int(GpuOperation.OFFER), int(GpuOperation.RESUME)
 CONSTANT_MARKS = 2

@@ -6,10 +6,10 @@ schedule into force.
 
 import numpy as np
 
-from framepace.kernels.display import make_schedule, period_of, slot_start_of, tick_of
-from framepace.kernels.jit import routine, rule
-from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
-from framepace.kernels.whole import as_index, pick, whole
+from ..compiler.jit import routine, rule
+from ..compiler.lanes import LANES, Lane, Record, Records, lane
+from ..compiler.whole import as_index, pick, whole
+from .display import make_schedule, period_of, slot_start_of, tick_of
 
 
 @rule

@@ -1,9 +1,9 @@
 """One frame on one device, from origin to flip (docs/model.md, CPU and GPU, and Flip)."""
 
-from framepace.kernels.display import period_of, round_down, slot_start_of, tick_of
-from framepace.kernels.jit import rule
-from framepace.kernels.lanes import Lane
-from framepace.kernels.whole import pick
+from ..compiler.jit import rule
+from ..compiler.lanes import Lane
+from ..compiler.whole import pick
+from .display import period_of, round_down, slot_start_of, tick_of
 
 
 @rule

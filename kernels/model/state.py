@@ -1,6 +1,6 @@
 """What the kernels keep. Times are microseconds since a lane's epoch, which moves up as the run goes on."""
 
-from framepace.kernels.lanes import layout
+from ..compiler.lanes import layout
 
 LONG_AGO = -(2**30)
 NEVER = 2**31 - 1

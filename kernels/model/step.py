@@ -6,11 +6,12 @@ take the frame in two halves.
 
 from typing import Any
 
-from framepace.kernels.gpu_program import CONSTANT_MARKS, mark, run_program
-from framepace.kernels.jit import long_pass, routine, rule
-from framepace.kernels.lanes import LANES, Lane, Record, Records, lane, scratch
-from framepace.kernels.origin import frame_at
-from framepace.kernels.pipeline import (
+from ..compiler.jit import long_pass, routine, rule
+from ..compiler.lanes import LANES, Lane, Record, Records, lane, scratch
+from ..compiler.whole import as_double, as_index, pick, whole
+from .gpu_program import CONSTANT_MARKS, mark, run_program
+from .origin import frame_at
+from .pipeline import (
     end_compute,
     end_graphics,
     latency_of,
@@ -19,8 +20,7 @@ from framepace.kernels.pipeline import (
     show_frame,
     take_up,
 )
-from framepace.kernels.state import LONG_AGO, NEVER, STAGES
-from framepace.kernels.whole import as_double, as_index, pick, whole
+from .state import LONG_AGO, NEVER, STAGES
 
 _new_stages = scratch(STAGES)
 

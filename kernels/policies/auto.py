@@ -4,7 +4,7 @@ The lead is a forecast of the duration, plus the upper tail of the forecast's er
 taken to hold the miss rate. The constants were chosen on the tuning workloads of benchmarks/workloads.py.
 """
 
-from framepace.kernels.policy import SeenFrame, State
+from .policy import SeenFrame, State
 
 
 def clipped(value: float, reach: float) -> float:

@@ -1,8 +1,8 @@
 """The built-in policies by kind. `fixed` has no function, and `tracking` has one for each estimator."""
 
-from framepace.kernels import rivals
-from framepace.kernels.auto import auto
-from framepace.kernels.policy import PolicyFunction
+from . import rivals
+from .auto import auto
+from .policy import PolicyFunction
 
 KINDS: dict[str, PolicyFunction] = {
     "auto": auto,

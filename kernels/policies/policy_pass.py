@@ -15,12 +15,12 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from framepace.kernels.interleaving import TWO_VECTORS
-from framepace.kernels.jit import OPTIONS, compile_cached, rule
-from framepace.kernels.lanes import LANES, Record, copy_lane, lane, layout, scratch, values
-from framepace.kernels.policy import FRAME_FIELDS, PolicyFunction, outline, with_helpers
-from framepace.kernels.state import DEVICE, FRAME, SETUP
-from framepace.kernels.whole import as_double, pick, truncate
+from ..compiler.interleaving import TWO_VECTORS
+from ..compiler.jit import OPTIONS, compile_cached, rule
+from ..compiler.lanes import LANES, Record, copy_lane, lane, layout, scratch, values
+from ..compiler.whole import as_double, pick, truncate
+from ..model.state import DEVICE, FRAME, SETUP
+from .policy import FRAME_FIELDS, PolicyFunction, outline, with_helpers
 
 _lock = Lock()
 _new_frame = scratch(layout(double=FRAME_FIELDS))

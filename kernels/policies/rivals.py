@@ -2,7 +2,7 @@
 
 import math
 
-from framepace.kernels.policy import SeenFrame, State
+from .policy import SeenFrame, State
 
 
 def gdk_sample(

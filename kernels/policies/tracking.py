@@ -1,6 +1,6 @@
 """The documented rule, lead = measured duration + margin, with each of its estimators."""
 
-from framepace.kernels.policy import SeenFrame, State
+from .policy import SeenFrame, State
 
 
 def tracking_mean(frame: SeenFrame, state: State, margin_us: float = 2000, window: float = 8) -> float:

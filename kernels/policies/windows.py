@@ -2,11 +2,11 @@
 
 import math
 
-from framepace.kernels.jit import routine, rule
-from framepace.kernels.lanes import LANES, Lane, Record, Records, lane
-from framepace.kernels.policy import STATISTICS
-from framepace.kernels.state import NEVER
-from framepace.kernels.whole import as_double, as_index, pick
+from ..compiler.jit import routine, rule
+from ..compiler.lanes import LANES, Lane, Record, Records, lane
+from ..compiler.whole import as_double, as_index, pick
+from ..model.state import NEVER
+from .policy import STATISTICS
 
 EXPIRED = STATISTICS.index("expired_us")
 MEAN = STATISTICS.index("window_mean_us")

@@ -6,41 +6,41 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from framepace import console as console
     from framepace import plots as plots
-    from framepace.kernels.policy import SeenFrame as SeenFrame
-    from framepace.kernels.policy import State as State
-    from framepace.sweeps.axes import Range as Range
+    from framepace.fitting import Fit as Fit
+    from framepace.fitting import fit as fit
+    from framepace.kernels.policies.policy import SeenFrame as SeenFrame
+    from framepace.kernels.policies.policy import State as State
+    from framepace.sweeps.base.errors import InputError as InputError
     from framepace.sweeps.captures import Capture as Capture
     from framepace.sweeps.captures import read_capture as read_capture
-    from framepace.sweeps.errors import InputError as InputError
-    from framepace.sweeps.fitting import Fit as Fit
-    from framepace.sweeps.fitting import fit as fit
-    from framepace.sweeps.gpu.commands import Gpu as Gpu
+    from framepace.sweeps.run.sweeping import sweep as sweep
+    from framepace.sweeps.simulate.tracing import trace as trace
     from framepace.sweeps.store import finished as finished
     from framepace.sweeps.store import open_result as open_result
     from framepace.sweeps.store import study_of as study_of
-    from framepace.sweeps.study import Study as Study
-    from framepace.sweeps.study import load_study as load_study
-    from framepace.sweeps.sweeping import sweep as sweep
-    from framepace.sweeps.tables import Display as Display
-    from framepace.sweeps.tables import Frame as Frame
-    from framepace.sweeps.tables import Policy as Policy
-    from framepace.sweeps.tables import Run as Run
-    from framepace.sweeps.tables import Workload as Workload
-    from framepace.sweeps.tracing import trace as trace
+    from framepace.sweeps.study.axes import Range as Range
+    from framepace.sweeps.study.gpu.commands import Gpu as Gpu
+    from framepace.sweeps.study.study import Study as Study
+    from framepace.sweeps.study.study import load_study as load_study
+    from framepace.sweeps.study.tables import Display as Display
+    from framepace.sweeps.study.tables import Frame as Frame
+    from framepace.sweeps.study.tables import Policy as Policy
+    from framepace.sweeps.study.tables import Run as Run
+    from framepace.sweeps.study.tables import Workload as Workload
 
 # Numba and xarray are slow to import, so each name loads when it is first used.
 _HOMES = {
-    "kernels.policy": ("SeenFrame", "State"),
-    "sweeps.axes": ("Range",),
+    "kernels.policies.policy": ("SeenFrame", "State"),
+    "sweeps.study.axes": ("Range",),
     "sweeps.captures": ("Capture", "read_capture"),
-    "sweeps.errors": ("InputError",),
-    "sweeps.fitting": ("Fit", "fit"),
-    "sweeps.gpu.commands": ("Gpu",),
+    "sweeps.base.errors": ("InputError",),
+    "fitting": ("Fit", "fit"),
+    "sweeps.study.gpu.commands": ("Gpu",),
     "sweeps.store": ("finished", "open_result", "study_of"),
-    "sweeps.study": ("Study", "load_study"),
-    "sweeps.sweeping": ("sweep",),
-    "sweeps.tables": ("Display", "Frame", "Policy", "Run", "Workload"),
-    "sweeps.tracing": ("trace",),
+    "sweeps.study.study": ("Study", "load_study"),
+    "sweeps.run.sweeping": ("sweep",),
+    "sweeps.study.tables": ("Display", "Frame", "Policy", "Run", "Workload"),
+    "sweeps.simulate.tracing": ("trace",),
 }
 _MODULES = ("console", "plots")
 

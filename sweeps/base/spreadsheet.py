@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.store.files import replacing
+from .errors import InputError
+from .files import replacing
 
 # A formula, or what would be taken for a number, date or time.
 _NOT_READ_AS_TEXT = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|\s*\.?\d[\d\s.,:/%eE+\-]*$")

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.captures.capture import Times
-from framepace.sweeps.captures.locks import find_lock
-from framepace.sweeps.captures.table import Table
+
+from .capture import Times
+from .locks import find_lock
+from .table import Table
 
 _STAGES = {"CPU": ("cpu_update_ms", "cpu_render_ms"), "GPU": ("gpu_graphics_ms", "gpu_compute_ms")}
 # For each kind of figure, the share of a locked interval from which it is taken to be waiting.

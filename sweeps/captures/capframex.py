@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from framepace.sweeps.captures.formats import CAPFRAMEX_JSON, CAPTURE_AGAIN, LABELS, Format, fold
-from framepace.sweeps.captures.mapping import overlay
-from framepace.sweeps.captures.table import Table
-from framepace.sweeps.captures.text import MAX_FRAMES, TextFile, too_long
-from framepace.sweeps.errors import InputError, suggest
+from ..base.errors import InputError, suggest
+from .formats import CAPFRAMEX_JSON, CAPTURE_AGAIN, LABELS, Format, fold
+from .mapping import overlay
+from .table import Table
+from .text import MAX_FRAMES, TextFile, too_long
 
 # JSON is parsed whole, so its limit is lower than a CSV's.
 MAX_JSON_BYTES = 10**9

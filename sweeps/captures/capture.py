@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.errors import InputError
+
+from ..base.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -16,7 +16,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.captures.capture import Times
+
+from .capture import Times
 
 STREAM_LABELS = ("application", "process", "swap_chain")
 LABELS = (*STREAM_LABELS, "frame_type", "run")

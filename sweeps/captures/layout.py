@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from framepace.sweeps.captures.formats import (
+from ..base.errors import InputError, suggest
+from .formats import (
     CAPTURE_AGAIN,
     CSV_FORMATS,
     NOT_PER_FRAME,
@@ -13,9 +14,8 @@ from framepace.sweeps.captures.formats import (
     Format,
     fold,
 )
-from framepace.sweeps.captures.mapping import overlay
-from framepace.sweeps.captures.text import HEAD_LINES, TextFile
-from framepace.sweeps.errors import InputError, suggest
+from .mapping import overlay
+from .text import HEAD_LINES, TextFile
 
 # The comma comes after the semicolon so that a lone column may hold decimal commas.
 _DELIMITERS = ";,\t|"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from framepace.sweeps.captures.capture import Times
+from .capture import Times
 
 _COMMON_RATES_HZ = (20, 24, 25, 30, 40, 45, 48, 50, 60, 72, 75, 90, 100, 120, 144, 165, 170, 180, 240, 360)
 _FEWEST_FRAMES = 10

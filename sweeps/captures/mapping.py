@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.captures.formats import MAPPED, MS_PER_UNIT, Format
-from framepace.sweeps.errors import InputError, suggest
+
+from ..base.errors import InputError, suggest
+from .formats import MAPPED, MS_PER_UNIT, Format
 
 MAPPABLE = (*STAGE_KEYS, "interval_ms", "time_ms")
 

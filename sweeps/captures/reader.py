@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from framepace.sweeps.captures.capture import Capture, stack_loads_us
-from framepace.sweeps.captures.formats import CAPTURE_AGAIN, PLAIN, Format
-from framepace.sweeps.captures.mapping import parse_mapping
-from framepace.sweeps.errors import InputError
+from ..base.errors import InputError
+from .capture import Capture, stack_loads_us
+from .formats import CAPTURE_AGAIN, PLAIN, Format
+from .mapping import parse_mapping
 
 if TYPE_CHECKING:
-    from framepace.sweeps.captures.table import Table
+    from .table import Table
 
 
 def read_capture(
@@ -33,7 +33,7 @@ def read_capture(
 
     A file that cannot be read raises InputError. One that can be read but would mislead has a `problem`.
     """
-    from framepace.sweeps.captures.verbatim import STAGE_RANGE, is_stage_time
+    from .verbatim import STAGE_RANGE, is_stage_time
 
     for option, time_ms in (("--cpu-ms", cpu_ms), ("--gpu-ms", gpu_ms)):
         if time_ms is not None and not is_stage_time(time_ms):
@@ -51,7 +51,7 @@ def read_capture(
 
 def _read(path: Path, mapping: Format | None) -> Capture | Table:
     """A finished capture if the file states its loads outright, and otherwise its rows."""
-    from framepace.sweeps.captures import capframex, layout, table, text, verbatim
+    from . import capframex, layout, table, text, verbatim
 
     file = text.TextFile.at(path)
     head = file.head()
@@ -67,7 +67,7 @@ def _read(path: Path, mapping: Format | None) -> Capture | Table:
 
 
 def _with_supplied(capture: Capture, cpu_ms: float | None, gpu_ms: float | None) -> Capture:
-    from framepace.sweeps.captures.bounds import Loads
+    from .bounds import Loads
 
     loads = Loads({key: capture.stage_ms(key) for key in capture.sources}, dict(capture.sources))
     loads.supply(capture.frames, cpu_ms, gpu_ms)
@@ -77,7 +77,7 @@ def _with_supplied(capture: Capture, cpu_ms: float | None, gpu_ms: float | None)
 
 
 def _screened(table: Table, stream: str | None, cpu_ms: float | None, gpu_ms: float | None) -> Capture:
-    from framepace.sweeps.captures import bounds, screening, streams
+    from . import bounds, screening, streams
 
     choice = streams.choose_stream(table, stream)
     problem = screening.screen(table)

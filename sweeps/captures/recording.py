@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.sweeps.captures import Capture
+from . import Capture
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from framepace.kernels.limits import MAX_STAGE_US, STAGE_KEYS
-from framepace.sweeps.captures.formats import CAPTURE_AGAIN, fold
-from framepace.sweeps.captures.table import Table
+
+from .formats import CAPTURE_AGAIN, fold
+from .table import Table
 
 STALL_MS = MAX_STAGE_US / 1000
 _TIMES = (*STAGE_KEYS, "cpu_busy_ms", "interval_ms")

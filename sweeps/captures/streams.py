@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from framepace.sweeps.captures.formats import STREAM_LABELS
-from framepace.sweeps.captures.table import Table
-from framepace.sweeps.errors import InputError
+from ..base.errors import InputError
+from .formats import STREAM_LABELS
+from .table import Table
 
 _COMPOSITORS = frozenset({"dwm", "csrss"})
 # These present all the time beside a game, and are chosen only where nothing else does.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from framepace.sweeps.captures.capture import Capture, Times
+from .capture import Capture, Times
 
 
 def summarise(capture: Capture) -> dict[str, Any]:

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype, union_categoricals
 
-from framepace.sweeps.captures.capture import Times
-from framepace.sweeps.captures.formats import LABELS, PLAIN, Format
-from framepace.sweeps.captures.layout import Layout
-from framepace.sweeps.captures.text import MAX_FRAMES, Excerpt, TextFile, too_long
-from framepace.sweeps.errors import InputError
+from ..base.errors import InputError
+from .capture import Times
+from .formats import LABELS, PLAIN, Format
+from .layout import Layout
+from .text import MAX_FRAMES, Excerpt, TextFile, too_long
 
 _CHUNK_CELLS = 2_000_000
 _THOUSANDS = {

@@ -7,7 +7,7 @@ from typing import TextIO
 
 from charset_normalizer import from_bytes
 
-from framepace.sweeps.errors import InputError
+from ..base.errors import InputError
 
 MAX_FRAMES = 10_000_000
 MAX_FILE_BYTES = 8 * 10**9

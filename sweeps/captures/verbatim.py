@@ -7,11 +7,12 @@ from difflib import get_close_matches
 import numpy as np
 
 from framepace.kernels.limits import MAX_STAGE_US, STAGE_KEYS
-from framepace.sweeps.captures.capture import Capture, Times, stack_loads_us
-from framepace.sweeps.captures.formats import fold
-from framepace.sweeps.captures.table import Table
-from framepace.sweeps.captures.text import MAX_FRAMES, TextFile, too_long
-from framepace.sweeps.errors import InputError, suggest
+
+from ..base.errors import InputError, suggest
+from .capture import Capture, Times, stack_loads_us
+from .formats import fold
+from .table import Table
+from .text import MAX_FRAMES, TextFile, too_long
 
 _STAGE_LINES = dict(
     zip(("CpuUpdate", "CpuRender", "CpuGpuLag", "GpuGraphics", "GpuCompute"), STAGE_KEYS, strict=True)

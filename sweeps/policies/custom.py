@@ -12,8 +12,16 @@ from pathlib import Path
 from types import FunctionType
 
 from framepace.kernels.limits import MAX_PERIOD, MAX_WINDOW
-from framepace.kernels.policy import FRAME_FIELDS, PolicyFunction, SeenFrame, State, outline, with_helpers
-from framepace.sweeps.errors import InputError, suggest
+from framepace.kernels.policies.policy import (
+    FRAME_FIELDS,
+    PolicyFunction,
+    SeenFrame,
+    State,
+    outline,
+    with_helpers,
+)
+
+from ..base.errors import InputError, suggest
 
 _ALLOWED = "A policy may use numbers, arithmetic, if, min, max, abs, math and plain functions."
 _REHEARSAL_INTERVAL_US = 16_667.0
@@ -125,7 +133,7 @@ def compile_function(function: PolicyFunction) -> None:
     """Compiles a policy, turning Numba's report of a mistake into a few lines."""
     from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-    from framepace.kernels.policy_pass import compile_policy
+    from framepace.kernels.policies.policy_pass import compile_policy
 
     try:
         compile_policy(function)

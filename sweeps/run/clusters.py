@@ -19,12 +19,12 @@ import cloudpickle
 from distributed import Client, Future, KilledWorker, LocalCluster, Security, as_completed
 from distributed.comm.core import connect
 
-from framepace.sweeps import workers
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.execution import OnOutcome
-from framepace.sweeps.planning import Task
-from framepace.sweeps.recording import Recording
-from framepace.sweeps.store.listing import Listing
+from ..base.errors import InputError
+from ..captures.recording import Recording
+from ..policies.listing import Listing
+from ..simulate.execution import OnOutcome
+from ..simulate.planning import Task
+from . import workers
 
 _TASKS_A_THREAD = 3  # one running, one queued on the worker, and one on its way
 _LEAST_TASKS_IN_FLIGHT = 8  # so that an adaptive cluster with no workers sees a demand
@@ -75,7 +75,7 @@ def _refuse_different_code(client: Client) -> None:
     # These two are nested so that they travel by value, to machines that may have no framepace.
     def describe(dask_worker: Any) -> tuple[str, str]:
         try:
-            from framepace.sweeps.workers import code_version
+            from framepace.sweeps.run.workers import code_version
 
             return dask_worker.name, code_version()
         except ImportError as error:

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.execution import Executor, OnOutcome, Outcome, evaluate, run_on_threads
-from framepace.sweeps.grid import Grid, grids_of
-from framepace.sweeps.planning import Task, block_shape, task_device_frames
-from framepace.sweeps.policies.custom import compile_function
-from framepace.sweeps.progress import progress_bar
-from framepace.sweeps.store import open_result
-from framepace.sweeps.store.inputs import keep_inputs
-from framepace.sweeps.store.provenance import inputs_of, provenance
-from framepace.sweeps.study import Study, load_study
-from framepace.sweeps.variables import SWEEP_VARIABLES, parameter_variable
+from ..base.errors import InputError
+from ..base.variables import SWEEP_VARIABLES, parameter_variable
+from ..policies.custom import compile_function
+from ..simulate.execution import Executor, OnOutcome, Outcome, evaluate, run_on_threads
+from ..simulate.planning import Task, block_shape, task_device_frames
+from ..store import open_result
+from ..store.inputs import keep_inputs
+from ..store.provenance import inputs_of, provenance
+from ..study.grid import Grid, grids_of
+from ..study.study import Study, load_study
+from .progress import progress_bar
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -79,8 +79,8 @@ def sweep_into(
     study: Study, folder: Path, executor: Executor, overwrite: bool, progress: bool
 ) -> xr.DataTree:
     """Runs whatever the folder's store lacks. The caller has claimed the folder."""
-    from framepace.sweeps.store.folder import clear, prepare
-    from framepace.sweeps.store.writing import StoreWriter
+    from ..store.folder import clear, prepare
+    from ..store.writing import StoreWriter
 
     grids = grids_of(study)
     size = task_device_frames(grids.values())
@@ -128,12 +128,12 @@ def sweep(
     study = load_study(study)
     executor: Executor = run_on_threads
     if client is not None:
-        from framepace.sweeps.clusters import ClusterExecutor
+        from .clusters import ClusterExecutor
 
         executor = ClusterExecutor(client, wait_s)
     check_policies(study)
     if folder is not None:
-        from framepace.sweeps.store.folder import claimed
+        from ..store.folder import claimed
 
         with claimed(Path(folder)):
             return sweep_into(study, Path(folder), executor, overwrite, progress)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from distributed import Worker, WorkerPlugin, get_worker
 
-from framepace.sweeps.errors import InputError
+from ..base.errors import InputError
 
 # A function is kept for the worker's life, like its compiled code, so that it is never compiled twice.
 _functions: dict[str, Any] = {}
@@ -18,10 +18,9 @@ _functions: dict[str, Any] = {}
 @cache
 def code_version() -> str:
     """Identifies the kernels, and the code that makes their jobs and turns their totals into figures."""
-    from framepace.kernels.jit import source_digest
+    from framepace.kernels.compiler.jit import source_digest
 
-    folder = Path(__file__).parent
-    sources = sorted(path.read_text("utf-8") for path in (*folder.glob("*.py"), *folder.glob("gpu/*.py")))
+    sources = sorted(path.read_text("utf-8") for path in Path(__file__).parents[1].rglob("*.py"))
     return f"kernels {source_digest()} and sweeps {sha256(''.join(sources).encode()).hexdigest()[:16]}"
 
 
@@ -68,7 +67,7 @@ def perform_pickled(task: bytes, session: str, version: str) -> bytes:
     worker = get_worker()
     if (own := code_version()) != version:
         raise different_code({f"{worker.name} ({worker.address})": own}, version)
-    from framepace.sweeps.execution import perform
+    from ..simulate.execution import perform
 
     plugin = worker.plugins.get(session)
     outcome = perform(pickle.loads(task), plugin.stop) if isinstance(plugin, Session) else None

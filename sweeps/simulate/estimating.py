@@ -9,11 +9,11 @@ import numpy as np
 from dask.system import CPU_COUNT
 from rich.filesize import decimal
 
-from framepace.sweeps.grid import Grid, grids_of
-from framepace.sweeps.measure import measure
-from framepace.sweeps.planning import MAX_TALLY_CELLS, chunk_shape, part_shape, task_device_frames
-from framepace.sweeps.study import Study
-from framepace.sweeps.variables import SWEEP_VARIABLES
+from ..base.variables import SWEEP_VARIABLES
+from ..study.grid import Grid, grids_of
+from ..study.study import Study
+from .measure import measure
+from .planning import MAX_TALLY_CELLS, chunk_shape, part_shape, task_device_frames
 
 _SAMPLE_DEVICE_FRAMES = 2**25
 _SAMPLE_FRAMES = 4_000

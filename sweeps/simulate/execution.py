@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.measure import Figures, measure, summarise, tally, unmeasured
-from framepace.sweeps.partials import ChunkKey, Partial, SparseTally, chunk_key
-from framepace.sweeps.planning import Task, chunk_shape, task_device_frames, tasks_of
+from ..study.grid import Grid
+from .measure import Figures, measure, summarise, tally, unmeasured
+from .partials import ChunkKey, Partial, SparseTally, chunk_key
+from .planning import Task, chunk_shape, task_device_frames, tasks_of
 
 Outcome = Figures | SparseTally
 OnOutcome = Callable[[Task, Outcome], None]

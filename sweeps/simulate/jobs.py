@@ -14,12 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framepace.kernels.job import Job, Machine, Settings, Workloads
-from framepace.kernels.policy import outline
-from framepace.sweeps.gpu.commands import AnyWait, Work
-from framepace.sweeps.gpu.planning import plan_program
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.machine import Values, first_given, machine_of
-from framepace.sweeps.tables import STAGES, Display, Run, Workload
+from framepace.kernels.policies.policy import outline
+
+from ..study.gpu.commands import AnyWait, Work
+from ..study.gpu.planning import plan_program
+from ..study.grid import Grid
+from ..study.machine import Values, first_given, machine_of
+from ..study.tables import STAGES, Display, Run, Workload
 
 Role = Literal["shared", "workload", "setting"]
 
@@ -82,7 +83,7 @@ def _factor_tables(
     tables: list[NDArray[np.float64]] = []
     for channel, distribution in enumerate(distributions):
         if distribution != "lognormal":
-            from framepace.sweeps.distributions import factor_table
+            from .distributions import factor_table
 
             distinct, which = np.unique(jitter[:, channel], return_inverse=True)
             index[:, channel] = len(tables) + which

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from framepace.kernels import launch
 from framepace.kernels.job import PolicyFaultError
 from framepace.kernels.tally import Tally
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.intervals import Floats, estimate, mean_limits, rate_limits
-from framepace.sweeps.jobs import jobs_of
-from framepace.sweeps.planning import MAX_TALLY_CELLS, part_shape
-from framepace.sweeps.policies.custom import compile_function, nan_lead_error
-from framepace.sweeps.variables import SWEEP_VARIABLES
+
+from ..base.variables import SWEEP_VARIABLES
+from ..policies.custom import compile_function, nan_lead_error
+from ..study.grid import Grid
+from .intervals import Floats, estimate, mean_limits, rate_limits
+from .jobs import jobs_of
+from .planning import MAX_TALLY_CELLS, part_shape
 
 Figures = dict[str, Floats]  # each sweep variable, in the grid's shape
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framepace.kernels.tally import Tally
-from framepace.sweeps.grid import Region
+
+from ..study.grid import Region
 
 ChunkKey = tuple[str, tuple[tuple[int, int], ...]]
 

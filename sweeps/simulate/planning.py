@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from framepace.kernels.lanes import LANES
-from framepace.sweeps.grid import Grid, Region
-from framepace.sweeps.jobs import role_of
+from framepace.kernels.compiler.lanes import LANES
+
+from ..study.grid import Grid, Region
+from .jobs import role_of
 
 MAX_TALLY_CELLS = 256  # their latency histograms take 6 MB
 _MAX_CHUNK_CELLS = 16_384

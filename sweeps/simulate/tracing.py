@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 
 from framepace.kernels import launch
 from framepace.kernels.job import PolicyFaultError
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.gpu.commands import QUEUES, Program
-from framepace.sweeps.gpu.planning import command_marks
-from framepace.sweeps.grid import Grid, grids_of
-from framepace.sweeps.jobs import jobs_of
-from framepace.sweeps.policies.custom import compile_function, nan_lead_error
-from framepace.sweeps.study import Study, load_study
-from framepace.sweeps.variables import trace_dataset
+
+from ..base.errors import InputError
+from ..base.variables import trace_dataset
+from ..policies.custom import compile_function, nan_lead_error
+from ..study.gpu.commands import QUEUES, Program
+from ..study.gpu.planning import command_marks
+from ..study.grid import Grid, grids_of
+from ..study.study import Study, load_study
+from .jobs import jobs_of
 
 if TYPE_CHECKING:
     import xarray as xr

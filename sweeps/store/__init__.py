@@ -1,6 +1,6 @@
 """Result folders: the Zarr store, its provenance, and resuming (docs/results.md)."""
 
-from framepace.sweeps.store.inputs import study_of
-from framepace.sweeps.store.reading import finished, open_result
+from .inputs import study_of
+from .reading import finished, open_result
 
 __all__ = ["finished", "open_result", "study_of"]

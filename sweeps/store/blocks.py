@@ -12,11 +12,11 @@ import numpy as np
 import xarray as xr
 from numcodecs import Zstd
 
-from framepace.sweeps.grid import Grid, Region
-from framepace.sweeps.measure import Figures, unmeasured
-from framepace.sweeps.store.files import flush_to_disk, replacing
-from framepace.sweeps.store.reading import MARKER
-from framepace.sweeps.variables import SWEEP_VARIABLES
+from ..base.files import flush_to_disk, replacing
+from ..base.variables import SWEEP_VARIABLES
+from ..simulate.measure import Figures, unmeasured
+from ..study.grid import Grid, Region
+from .reading import MARKER
 
 MARKER_LAST = sorted(SWEEP_VARIABLES, key=lambda name: name == MARKER)
 _CODEC = Zstd(level=1, checksum=True)

@@ -8,8 +8,8 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from framepace.sweeps.partials import ChunkKey, Partial, SparseTally
-from framepace.sweeps.store.files import replacing
+from ..base.files import replacing
+from ..simulate.partials import ChunkKey, Partial, SparseTally
 
 CHECKPOINTS = "sweep.progress"
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.spreadsheet import write_csv
-from framepace.sweeps.store.files import replacing
-from framepace.sweeps.store.reading import MARKER, open_result
-from framepace.sweeps.variables import SWEEP_VARIABLES
+from ..base.errors import InputError
+from ..base.files import replacing
+from ..base.spreadsheet import write_csv
+from ..base.variables import SWEEP_VARIABLES
+from .reading import MARKER, open_result
 
 
 def _block_shape(node: xr.DataTree) -> dict[str, int]:

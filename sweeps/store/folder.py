@@ -10,13 +10,13 @@ from typing import Any
 import xarray as xr
 from filelock import FileLock, Timeout
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.store.blocks import lay_out
-from framepace.sweeps.store.checkpoints import CHECKPOINTS
-from framepace.sweeps.store.differences import difference
-from framepace.sweeps.store.files import move
-from framepace.sweeps.store.inputs import INPUTS
-from framepace.sweeps.store.reading import STORE, stored_attributes
+from ..base.errors import InputError
+from ..base.files import move
+from .blocks import lay_out
+from .checkpoints import CHECKPOINTS
+from .differences import difference
+from .inputs import INPUTS
+from .reading import STORE, stored_attributes
 
 _LOCK, _SCRATCH = ".framepace.lock", ".framepace.scratch"
 RECOMMENDATION, LOOKUP = "recommendation.json", "lookup.csv"

@@ -11,14 +11,15 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from framepace.kernels.limits import MAX_STAGE_US, STAGE_KEYS
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.policies.custom import load_function
-from framepace.sweeps.recording import Recording
-from framepace.sweeps.store.files import replacing
-from framepace.sweeps.store.listing import Listing
-from framepace.sweeps.store.provenance import inputs_in_memory, inputs_of
-from framepace.sweeps.study import Study, validate_study
+
+from ..base.errors import InputError
+from ..base.files import replacing
+from ..captures.recording import Recording
+from ..policies.custom import load_function
+from ..policies.listing import Listing
+from ..study.axes import values_of
+from ..study.study import Study, validate_study
+from .provenance import inputs_in_memory, inputs_of
 
 if TYPE_CHECKING:
     import xarray as xr

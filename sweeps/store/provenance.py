@@ -11,11 +11,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.grid import grids_of
-from framepace.sweeps.recording import Recording
-from framepace.sweeps.store.listing import Listing
-from framepace.sweeps.study import Study
+from ..captures.recording import Recording
+from ..policies.listing import Listing
+from ..study.axes import values_of
+from ..study.grid import grids_of
+from ..study.study import Study
 
 FORMAT_VERSION = 1
 # Raise this with any change that alters a figure for some study. Sweeps of two versions are never mixed.
@@ -84,7 +84,7 @@ def study_digest(study: Study) -> str:
 
 @cache
 def _software() -> str:
-    from framepace.kernels.jit import source_digest
+    from framepace.kernels.compiler.jit import source_digest
 
     names = ("framepace", "numba", "numpy", "scipy")
     installed = {name: each.version for name in names for each in distributions(name=name)}

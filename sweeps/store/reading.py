@@ -10,9 +10,9 @@ import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.store.provenance import FORMAT_VERSION
-from framepace.sweeps.variables import SWEEP_VARIABLES
+from ..base.errors import InputError
+from ..base.variables import SWEEP_VARIABLES
+from .provenance import FORMAT_VERSION
 
 STORE = "sweep.zarr"
 # Every finished cell has a hang rate, even one that hung before its first frame. It is written last.

@@ -13,14 +13,14 @@ from threading import Event, Lock, Thread
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.sweeps.execution import ChunkGatherer, Outcome
-from framepace.sweeps.grid import Grid, Region
-from framepace.sweeps.measure import Figures
-from framepace.sweeps.partials import ChunkKey, SparseTally, chunk_key
-from framepace.sweeps.planning import Task, chunk_shape, tasks_of
-from framepace.sweeps.store.blocks import MARKER_LAST, Blocks
-from framepace.sweeps.store.checkpoints import CHECKPOINTS, drop_checkpoint, load_checkpoints, save_checkpoint
-from framepace.sweeps.store.reading import MARKER, STORE
+from ..simulate.execution import ChunkGatherer, Outcome
+from ..simulate.measure import Figures
+from ..simulate.partials import ChunkKey, SparseTally, chunk_key
+from ..simulate.planning import Task, chunk_shape, tasks_of
+from ..study.grid import Grid, Region
+from .blocks import MARKER_LAST, Blocks
+from .checkpoints import CHECKPOINTS, drop_checkpoint, load_checkpoints, save_checkpoint
+from .reading import MARKER, STORE
 
 BlockKey = tuple[str, tuple[int, ...]]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from framepace.sweeps.study import Study
-from framepace.sweeps.tables import Run
+from .study import Study
+from .tables import Run
 
 Region = tuple[slice, ...]
 

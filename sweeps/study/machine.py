@@ -3,10 +3,11 @@
 from typing import Any
 
 from framepace.kernels.job import Machine
-from framepace.kernels.policy import outline
-from framepace.sweeps.policies import function_of
-from framepace.sweeps.tables import LINES
-from framepace.sweeps.timing import timing_of
+from framepace.kernels.policies.policy import outline
+
+from .policy_kinds import function_of
+from .tables import LINES
+from .timing import timing_of
 
 Values = dict[str, Any]
 

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from framepace.kernels.catalogue import ALL_KINDS, KINDS
-from framepace.kernels.policy import PolicyFunction, outline
-from framepace.kernels.tracking import ESTIMATORS
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.errors import InputError, suggest
-from framepace.sweeps.policies.custom import check_function, load_function, rehearse
-from framepace.sweeps.tables import Policy
+from framepace.kernels.policies.catalogue import ALL_KINDS, KINDS
+from framepace.kernels.policies.policy import PolicyFunction, outline
+from framepace.kernels.policies.tracking import ESTIMATORS
+
+from ..base.errors import InputError, suggest
+from ..policies.custom import check_function, load_function, rehearse
+from .axes import values_of
+from .tables import Policy
 
 _EVERY_KIND_TAKES = ("kind", "offset_us", "offset_fraction")
 

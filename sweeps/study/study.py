@@ -11,17 +11,18 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.axes import Table, values_of
-from framepace.sweeps.captures.text import TextFile
-from framepace.sweeps.errors import InputError, suggest
-from framepace.sweeps.gpu.commands import Gpu
-from framepace.sweeps.gpu.hazards import check_stalls
-from framepace.sweeps.gpu.planning import plan_program
-from framepace.sweeps.machine import machine_of
-from framepace.sweeps.policies import check_policy, resolve_kind
-from framepace.sweeps.tables import STAGES, Display, Frame, Policy, Run, Workload
-from framepace.sweeps.timing import timing_of
-from framepace.sweeps.validation_messages import explained
+
+from ..base.errors import InputError, suggest
+from ..captures.text import TextFile
+from .axes import Table, values_of
+from .gpu.commands import Gpu
+from .gpu.hazards import check_stalls
+from .gpu.planning import plan_program
+from .machine import machine_of
+from .policy_kinds import check_policy, resolve_kind
+from .tables import STAGES, Display, Frame, Policy, Run, Workload
+from .timing import timing_of
+from .validation_messages import explained
 
 MAX_CELLS = 200_000_000
 MAX_STUDY_BYTES = 16_000_000

@@ -7,7 +7,10 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
 
 from framepace.kernels import limits
-from framepace.sweeps.axes import (
+
+from ..captures import Capture, read_capture
+from ..captures.recording import Recording
+from .axes import (
     OneOrMany,
     Table,
     as_integer,
@@ -17,8 +20,6 @@ from framepace.sweeps.axes import (
     sweepable,
     whole_number,
 )
-from framepace.sweeps.captures import Capture, read_capture
-from framepace.sweeps.recording import Recording
 
 MAX_DEVICES = 1_000_000_000
 MAX_FRAMES = 1_000_000_000

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from framepace.kernels.limits import MAX_INTERVAL_US
-from framepace.sweeps.errors import InputError
+
+from ..base.errors import InputError
 
 _DEFAULT_REFRESH_HZ = (60.0, 120.0)
 _TOLERANCE = 0.002

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from framepace.sweeps.axes import Range, Table
-from framepace.sweeps.errors import InputError, suggest
-from framepace.sweeps.gpu.commands import COMMANDS, QUEUES
+from ..base.errors import InputError, suggest
+from .axes import Range, Table
+from .gpu.commands import COMMANDS, QUEUES
 
 _MOST_ERRORS = 5
 

@@ -8,10 +8,10 @@ from hypothesis import HealthCheck, Phase, assume, event, given, settings
 from hypothesis import strategies as st
 
 import framepace
-from framepace.kernels.catalogue import KINDS
-from framepace.kernels.tracking import ESTIMATORS
-from framepace.sweeps.recording import Recording
-from framepace.sweeps.study import validate_study
+from framepace.kernels.policies.catalogue import KINDS
+from framepace.kernels.policies.tracking import ESTIMATORS
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.study.study import validate_study
 
 COMPARISONS = ["greater_equal", "equal", "not_equal", "less", "less_equal", "greater", "always", "never"]
 

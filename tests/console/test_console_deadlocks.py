@@ -1,7 +1,7 @@
 import pytest
 
 from framepace.console import Console, DeadlockError, Display, WaitFlag, machine
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 
 def test_infinite_wait_on_a_hung_gpu_says_who_waits_for_what(console, play):

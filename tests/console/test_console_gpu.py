@@ -1,7 +1,7 @@
 import pytest
 
 from framepace.console import GpuCosts, Status
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 COSTS = GpuCosts(pfp_refill_us=200, ce_refill_us=300, flush_us={"l2": 40, "color": 5})
 

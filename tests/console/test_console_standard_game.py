@@ -7,7 +7,7 @@ import pytest
 
 from framepace.console import Display, GpuCosts, run_standard_game
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 WORKED = sorted((Path(__file__).parents[1] / "worked").glob("*.toml"))
 AT_100_HZ = {"display": Display(refresh_hz=100, lines=1000), "interval_us": 10_000}

@@ -9,12 +9,12 @@ from typer.testing import CliRunner
 import framepace
 from framepace import InputError
 from framepace.cli import app
-from framepace.kernels.catalogue import ALL_KINDS
-from framepace.kernels.rivals import gamescope
-from framepace.sweeps.fitting import Fit
-from framepace.sweeps.jobs import jobs_of
-from framepace.sweeps.policies.header import c_header
-from framepace.sweeps.tracing import trace_columns
+from framepace.export.header import c_header
+from framepace.fitting import Fit
+from framepace.kernels.policies.catalogue import ALL_KINDS
+from framepace.kernels.policies.rivals import gamescope
+from framepace.sweeps.simulate.jobs import jobs_of
+from framepace.sweeps.simulate.tracing import trace_columns
 
 DRIVER = """
 #include "pacer.h"

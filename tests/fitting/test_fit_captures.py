@@ -7,10 +7,10 @@ from scipy import signal
 
 import framepace
 from framepace.cli import main
-from framepace.kernels.catalogue import ALL_KINDS
-from framepace.sweeps.fitting import capture_checks, sources
-from framepace.sweeps.fitting.evidence import drift_of
-from framepace.sweeps.tracing import trace_grid
+from framepace.fitting import capture_checks, sources
+from framepace.fitting.evidence import drift_of
+from framepace.kernels.policies.catalogue import ALL_KINDS
+from framepace.sweeps.simulate.tracing import trace_grid
 
 FIXED = {"policies": ["fixed"], "miss_rate": 0.01}
 

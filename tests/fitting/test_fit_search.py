@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import framepace
-from framepace.sweeps.execution import evaluate, run_on_threads
-from framepace.sweeps.fitting import effort, recommending
-from framepace.sweeps.fitting.wording import api_calls
+from framepace.fitting import effort, recommending
+from framepace.fitting.wording import api_calls
+from framepace.sweeps.simulate.execution import evaluate, run_on_threads
 
 INTERVAL_US = 16_667
 RUN = {"devices": 16, "frames": 600}

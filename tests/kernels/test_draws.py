@@ -4,8 +4,8 @@ import numba
 import numpy as np
 from scipy import special, stats
 
-from framepace.kernels import draws
-from framepace.kernels.whole import as_index, whole
+from framepace.kernels.compiler.whole import as_index, whole
+from framepace.kernels.loads import draws
 
 
 @numba.njit

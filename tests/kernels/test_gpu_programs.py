@@ -9,10 +9,10 @@ import xarray as xr
 from scipy import stats
 
 import framepace
-from framepace.sweeps.gpu.hazards import check_stalls
-from framepace.sweeps.study import validate_study
+from framepace.sweeps.study.gpu.hazards import check_stalls
+from framepace.sweeps.study.study import validate_study
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 EACH_FRAME = {"value": 1, "per_frame": 1}
 
 

@@ -13,11 +13,11 @@ import pytest
 from llvmlite import binding
 
 import framepace
-from framepace.kernels.catalogue import KINDS
+from framepace.kernels.compiler.lanes import LANES
 from framepace.kernels.engine import run_tiles
-from framepace.kernels.lanes import LANES
-from framepace.kernels.policy_pass import compile_policy
-from framepace.kernels.tracking import ESTIMATORS
+from framepace.kernels.policies.catalogue import KINDS
+from framepace.kernels.policies.policy_pass import compile_policy
+from framepace.kernels.policies.tracking import ESTIMATORS
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 # Each hot loop, by the fields that only it writes together.

@@ -5,7 +5,7 @@ import pytest
 
 import framepace
 
-STUDIES = sorted((Path(__file__).parent / "worked").glob("*.toml"))
+STUDIES = sorted((Path(__file__).parents[1] / "worked").glob("*.toml"))
 
 
 @pytest.mark.parametrize("study", STUDIES, ids=lambda path: path.stem)

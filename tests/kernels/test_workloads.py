@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import framepace
-from framepace.sweeps.tracing import one_setting, trace_columns
+from framepace.sweeps.simulate.tracing import one_setting, trace_columns
 
 UPDATE, RENDER, KICKOFF, GRAPHICS, COMPUTE = range(5)
 

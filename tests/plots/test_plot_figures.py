@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 
 import framepace
 from framepace import InputError, plots
-from framepace.sweeps.plots.colours import policy_looks
-from framepace.sweeps.plots.frontiers import unbeaten
-from framepace.sweeps.plots.runs import runs_of
-from framepace.sweeps.plots.series import envelope
-from framepace.sweeps.report.gallery import exhibits
+from framepace.plots.colours import policy_looks
+from framepace.plots.frontiers import unbeaten
+from framepace.plots.runs import runs_of
+from framepace.plots.series import envelope
+from framepace.report.gallery import exhibits
 
 BY_FRAME = {"latency-distribution", "offset-over-time", "timeline"}
 

@@ -7,9 +7,9 @@ import xarray as xr
 from playwright.sync_api import sync_playwright
 
 import framepace
-from framepace.sweeps.fitting.wording import ms_text
-from framepace.sweeps.report import write_report
-from framepace.sweeps.report.page import page as page_text
+from framepace.fitting.wording import ms_text
+from framepace.report import write_report
+from framepace.report.page import page as page_text
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 QUIET = [

@@ -11,7 +11,7 @@ from framepace.cli.inspect import inspect
 from framepace.cli.plot import plot
 from framepace.cli.sweep import demo, sweep
 from framepace.cli.trace import trace
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 app = typer.Typer(
     help="Find a console game's best frame origin offset by simulation.",

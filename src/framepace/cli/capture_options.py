@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 if TYPE_CHECKING:
     from framepace.sweeps.captures import Capture

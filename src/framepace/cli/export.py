@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 
 def _scenario(assignments: list[str]) -> dict[str, str]:
@@ -40,8 +40,8 @@ def export(
     name: Annotated[str, typer.Option(help="What the header's C names start with.")] = "framepace",
 ) -> None:
     """Write the recommended policy, with its constants, as a C header."""
-    from framepace.sweeps.policies.exporting import check_output, choose, fit_for, header_of, write_header
-    from framepace.sweeps.policies.header import check_name
+    from framepace.export.exporting import check_output, choose, fit_for, header_of, write_header
+    from framepace.export.header import check_name
 
     check_name(name)
     wanted = _scenario(scenario or [])

@@ -10,7 +10,7 @@ import typer
 
 from framepace.cli.capture_options import ColumnOption, CpuMsOption, GpuMsOption, StreamOption, load_capture
 from framepace.cli.sweep import MissRate, Overwrite
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 _GAME, _SEARCH = "The game and its display", "What is searched"
 
@@ -67,10 +67,10 @@ def fit(
     gpu_ms: GpuMsOption = None,
 ) -> None:
     """Recommend the settings with the least latency that meet a miss-rate target."""
-    from framepace.sweeps.execution import run_on_threads
-    from framepace.sweeps.fitting.output import claimed_for, write_fit
-    from framepace.sweeps.fitting.recommending import MAX_SEARCHES, fit_source, target_of
-    from framepace.sweeps.fitting.sources import Given, is_capture_path, source_of
+    from framepace.fitting.recommending import MAX_SEARCHES, fit_source, target_of
+    from framepace.fitting.sources import Given, is_capture_path, source_of
+    from framepace.report.output import claimed_for, write_fit
+    from framepace.sweeps.simulate.execution import run_on_threads
 
     target = target_of(miss_rate)
     given: Given = path

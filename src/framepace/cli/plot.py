@@ -15,15 +15,15 @@ def plot(
     ] = None,
 ) -> None:
     """Draw the figures and the report again from a stored result."""
-    from framepace.sweeps.plots.sheet import format_of
-    from framepace.sweeps.plots.sources import result_folder, stored
-    from framepace.sweeps.report import write_report
+    from framepace.plots.sheet import format_of
+    from framepace.plots.sources import result_folder, stored
+    from framepace.report import write_report
 
     kinds = [format_of(name.strip()) for given in formats or ["png"] for name in given.split(",")]
     folder = result_folder(folder)
     tree, fit = stored(folder)
     if fit is None:
-        from framepace.sweeps.fitting import fit as fit_sweep
+        from framepace.fitting import fit as fit_sweep
 
         print(
             f"{folder} has no recommendation.json yet, so it is fitted for the default target.",

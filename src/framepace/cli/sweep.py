@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from framepace.sweeps.execution import Executor
-    from framepace.sweeps.study import Study
+    from framepace.sweeps.simulate.execution import Executor
+    from framepace.sweeps.study.study import Study
 
 _WHERE = "Where it runs"
 _MOST_THREADS = 1024
@@ -49,13 +49,13 @@ def _executor(
 ) -> Iterator["Executor"]:
     import dask.config
 
-    from framepace.sweeps.execution import run_on_threads
+    from framepace.sweeps.simulate.execution import run_on_threads
 
     if scheduler is None and processes is None:
         with dask.config.set(num_workers=threads) if threads else nullcontext():
             yield run_on_threads
         return
-    from framepace.sweeps.clusters import ClusterExecutor, connected, local_cluster
+    from framepace.sweeps.run.clusters import ClusterExecutor, connected, local_cluster
 
     with local_cluster(processes) if processes else connected(scheduler or "") as client:
         if processes:
@@ -64,7 +64,7 @@ def _executor(
 
 
 def _study_at(source: Path, run_stored_code: bool) -> "Study":
-    from framepace.sweeps.study import load_study
+    from framepace.sweeps.study.study import load_study
 
     if not source.is_dir():
         return load_study(source)
@@ -74,9 +74,9 @@ def _study_at(source: Path, run_stored_code: bool) -> "Study":
 
 
 def _recommend(folder: Path, tree: "xr.DataTree", study: "Study", target: float, run: "Executor") -> None:
-    from framepace.sweeps.fitting.output import write_fit
-    from framepace.sweeps.fitting.recommending import MAX_SEARCHES, fit_source
-    from framepace.sweeps.fitting.sources import Source
+    from framepace.fitting.recommending import MAX_SEARCHES, fit_source
+    from framepace.fitting.sources import Source
+    from framepace.report.output import write_fit
 
     source = Source(study, tree)
     fitted = fit_source(source, target, MAX_SEARCHES, run)
@@ -124,10 +124,10 @@ def sweep(
     if sum(choice is not None for choice in (scheduler, processes, threads)) > 1:
         raise InputError("give only one of --scheduler, --processes and --threads")
     study = _study_at(source, run_stored_code)
-    from framepace.sweeps.estimating import estimate_sweep
-    from framepace.sweeps.fitting.recommending import target_of
+    from framepace.fitting.recommending import target_of
+    from framepace.sweeps.run.sweeping import check_policies, sweep_into
+    from framepace.sweeps.simulate.estimating import estimate_sweep
     from framepace.sweeps.store.folder import claimed
-    from framepace.sweeps.sweeping import check_policies, sweep_into
 
     target = target_of(miss_rate)
     check_policies(study)
@@ -154,4 +154,4 @@ def demo(
     overwrite: Overwrite = False,
 ) -> None:
     """Run the bundled study of offsets, margins and jitter, as `sweep` would."""
-    sweep(Path(str(files("framepace.sweeps") / "demo.toml")), folder, miss_rate, overwrite=overwrite)
+    sweep(Path(str(files("framepace.cli") / "demo.toml")), folder, miss_rate, overwrite=overwrite)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -47,8 +47,8 @@ def _pictures(
     frames: int,
 ) -> dict[Path, bytes]:
     from framepace import plots
-    from framepace.sweeps.plots.runs import Run
-    from framepace.sweeps.plots.sheet import picture_of
+    from framepace.plots.runs import Run
+    from framepace.plots.sheet import picture_of
 
     runs = [Run(traced, {}, choices, ())]
     figures = {timeline: plots.timeline(runs, first_frame=first_frame, frames=frames)} if timeline else {}
@@ -86,9 +86,9 @@ def trace(
     ] = 6,
 ) -> None:
     """Run one setting on one device, frame by frame."""
-    from framepace.sweeps.chrome_trace import MAX_EXPORTED_FRAMES, chrome_trace
-    from framepace.sweeps.tracing import one_setting, trace_grid
-    from framepace.sweeps.variables import TRACE_FLAGS
+    from framepace.plots.chrome_trace import MAX_EXPORTED_FRAMES, chrome_trace
+    from framepace.sweeps.base.variables import TRACE_FLAGS
+    from framepace.sweeps.simulate.tracing import one_setting, trace_grid
 
     if folder:
         csv, chrome = csv or folder / "trace.csv", chrome or folder / "trace.json"

@@ -21,7 +21,7 @@ from framepace.console.settings import Display, GpuCosts, rounded, within
 from framepace.console.threads import Call, GameThread
 from framepace.console.waits import Event, Wait, WaitResult
 from framepace.kernels.limits import MAX_INTERVAL_US, MAX_PERIOD
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr

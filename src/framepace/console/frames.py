@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from framepace.console.threads import Call
-from framepace.sweeps.variables import TRACE_VARIABLES, trace_dataset
+from framepace.sweeps.base.variables import TRACE_VARIABLES, trace_dataset
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -14,7 +14,7 @@ from framepace.console.swap_chain import SwapChain
 from framepace.console.threads import Threads
 from framepace.console.waits import Waits
 from framepace.kernels.limits import MAX_PERIOD
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -7,7 +7,7 @@ from framepace.console.commands import Cell, MarkStart, Stall, Store, Work
 from framepace.console.constants import CACHES, Compare, Engine, Status
 from framepace.console.gpu import Gpu, Processor
 from framepace.console.settings import GpuCosts, known_names, rounded
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 MAX_WORK_US = 100_000_000
 WORD_MASK = 0xFFFF_FFFF

@@ -7,7 +7,7 @@ from typing import TypeGuard
 
 from framepace.console.constants import CACHES
 from framepace.kernels.limits import MAX_BUFFERS, MAX_INTERVAL_US, MAX_LINES, MAX_STAGE_US, MIN_REFRESH_US
-from framepace.sweeps.errors import InputError, suggest
+from framepace.sweeps.base.errors import InputError, suggest
 
 
 def within(value: object, low: float, high: float) -> TypeGuard[float]:

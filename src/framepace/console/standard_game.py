@@ -15,7 +15,7 @@ from framepace.console.machine import DeadlockError
 from framepace.console.settings import Display, GpuCosts
 from framepace.console.threads import Call, GameThread
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -11,13 +11,13 @@ from framepace.console.frames import FrameStatistics
 from framepace.console.settings import Display, GpuCosts
 from framepace.console.standard_game import run_standard_game
 from framepace.kernels.job import Machine
-from framepace.kernels.policy import SeenFrame, State, outline
+from framepace.kernels.policies.policy import SeenFrame, State, outline
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from framepace.sweeps.gpu.commands import Program
-    from framepace.sweeps.study import Study
+    from framepace.sweeps.study.gpu.commands import Program
+    from framepace.sweeps.study.study import Study
 
 
 class PolicyPacer:
@@ -70,7 +70,7 @@ class PolicyPacer:
 
 
 def _queue_program(program: "Program", loads_us: list[int], console: Console, frame: int) -> None:
-    from framepace.sweeps.tables import STAGES
+    from framepace.sweeps.study.tables import STAGES
 
     timed_us = iter(loads_us[len(STAGES) :])
     for queue_number, _, command in program:
@@ -97,10 +97,10 @@ def trace(
     study: "Study | str | PathLike[str]", policy: str | None = None, device: int = 0, **choices: Any
 ) -> "xr.Dataset":
     """What `framepace.trace` gives, from the console. Only the loads come from the kernels."""
-    from framepace.sweeps.gpu.commands import CACHES
-    from framepace.sweeps.jobs import jobs_of
-    from framepace.sweeps.tables import STAGES
-    from framepace.sweeps.tracing import one_setting, trace_columns
+    from framepace.sweeps.simulate.jobs import jobs_of
+    from framepace.sweeps.simulate.tracing import one_setting, trace_columns
+    from framepace.sweeps.study.gpu.commands import CACHES
+    from framepace.sweeps.study.tables import STAGES
 
     grid = one_setting(study, policy, choices)
     [job] = jobs_of(grid)

@@ -6,7 +6,7 @@ from typing import Any
 import simpy
 
 from framepace.console.clock import Clock, Phase
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 
 class Call(simpy.Event):

@@ -9,7 +9,7 @@ from framepace.console.constants import INFINITE, SignaledIndex, Status
 from framepace.console.frames import Token
 from framepace.console.settings import within
 from framepace.console.threads import Call, Threads
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 
 class WaitResult(NamedTuple):

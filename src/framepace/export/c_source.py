@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import Any
 
-from framepace.kernels.policy import PolicyFunction
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.store.listing import Listing
+from framepace.kernels.policies.policy import PolicyFunction
+from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.policies.listing import Listing
 
 # An operator's symbol, and how tightly it binds.
 _ARITHMETIC = {ast.Add: ("+", 1), ast.Sub: ("-", 1), ast.Mult: ("*", 2), ast.Div: ("/", 2)}

@@ -4,12 +4,12 @@ import textwrap
 from contextlib import suppress
 from pathlib import Path
 
-from framepace.sweeps.errors import InputError, suggest
-from framepace.sweeps.fitting import Fit, Recommendation, fit
-from framepace.sweeps.fitting.recommending import DEFAULT_TARGET
-from framepace.sweeps.fitting.wording import answer, named_text, parameter_text, printable, rate_text
-from framepace.sweeps.policies.header import MARKER, c_header
-from framepace.sweeps.store.files import replacing
+from framepace.export.header import MARKER, c_header
+from framepace.fitting import Fit, Recommendation, fit
+from framepace.fitting.recommending import DEFAULT_TARGET
+from framepace.fitting.wording import answer, named_text, parameter_text, printable, rate_text
+from framepace.sweeps.base.errors import InputError, suggest
+from framepace.sweeps.base.files import replacing
 from framepace.sweeps.store.folder import RECOMMENDATION
 
 _MOST_VALUES_LISTED = 12

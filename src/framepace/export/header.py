@@ -6,11 +6,11 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from framepace.kernels.policy import outline
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.jobs import jobs_of
-from framepace.sweeps.policies.c_source import Translation, c_name, c_number
+from framepace.export.c_source import Translation, c_name, c_number
+from framepace.kernels.policies.policy import outline
+from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.simulate.jobs import jobs_of
+from framepace.sweeps.study.grid import Grid
 
 MARKER = "/* A frame pacer, written by framepace export. It is C99 and C++."
 

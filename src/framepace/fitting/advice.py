@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from framepace.fitting.contests import Contest
+from framepace.fitting.evidence import drift_of, finest_rate, frames_needed
+from framepace.fitting.records import CaptureEvidence, Holdout, Recommendation
+from framepace.fitting.sources import Source
+from framepace.fitting.wording import ms_text, named_text, rate_text, score_text
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.fitting.contests import Contest
-from framepace.sweeps.fitting.evidence import drift_of, finest_rate, frames_needed
-from framepace.sweeps.fitting.records import CaptureEvidence, Holdout, Recommendation
-from framepace.sweeps.fitting.sources import Source
-from framepace.sweeps.fitting.wording import ms_text, named_text, rate_text, score_text
-from framepace.sweeps.recording import Recording
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.study.axes import values_of
 
 _FEW_MISSES = 20
 _NOTABLE_US, _NOTABLE_SHARE = 50, 0.85

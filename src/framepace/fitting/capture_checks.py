@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from framepace.sweeps.execution import Executor
-from framepace.sweeps.fitting.confirming import decide
-from framepace.sweeps.fitting.contests import Contest, Point, outcomes_of
-from framepace.sweeps.fitting.effort import MOST_FRAMES_IN_ORDER, is_in_order
-from framepace.sweeps.fitting.records import Holdout, Score
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.recording import Recording
+from framepace.fitting.confirming import decide
+from framepace.fitting.contests import Contest, Point, outcomes_of
+from framepace.fitting.effort import MOST_FRAMES_IN_ORDER, is_in_order
+from framepace.fitting.records import Holdout, Score
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.simulate.execution import Executor
+from framepace.sweeps.study.grid import Grid
 
 PARTS = 4
 _FEWEST_FRAMES_A_PART = 25

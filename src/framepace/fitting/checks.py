@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from framepace.sweeps.execution import Executor
-from framepace.sweeps.fitting.confirming import fresh_seed
-from framepace.sweeps.fitting.contests import Contest, Point, outcomes_of
-from framepace.sweeps.fitting.effort import check_devices
-from framepace.sweeps.fitting.evidence import lengthened
-from framepace.sweeps.fitting.knobs import FRAME_CHOICES, named
-from framepace.sweeps.fitting.records import Change, Margin, Score, Sensitivity
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.tracing import trace_columns
+from framepace.fitting.confirming import fresh_seed
+from framepace.fitting.contests import Contest, Point, outcomes_of
+from framepace.fitting.effort import check_devices
+from framepace.fitting.evidence import lengthened
+from framepace.fitting.knobs import FRAME_CHOICES, named
+from framepace.fitting.records import Change, Margin, Score, Sensitivity
+from framepace.sweeps.simulate.execution import Executor
+from framepace.sweeps.simulate.tracing import trace_columns
+from framepace.sweeps.study.grid import Grid
 
 MORE_LOAD = 1.1
 TIMING_ERROR_US = 500

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from framepace.sweeps.execution import Executor
-from framepace.sweeps.fitting.contests import Contest, Probe, try_out
-from framepace.sweeps.fitting.effort import is_in_order, next_devices
-from framepace.sweeps.fitting.search import refine, scan
+from framepace.fitting.contests import Contest, Probe, try_out
+from framepace.fitting.effort import is_in_order, next_devices
+from framepace.fitting.search import refine, scan
+from framepace.sweeps.simulate.execution import Executor
 
 _ATTEMPTS = 5
 _RUNGS = (0, 1, 2, 4)

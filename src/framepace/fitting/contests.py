@@ -6,12 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.execution import Executor, evaluate
-from framepace.sweeps.fitting.effort import final_run, scan_devices
-from framepace.sweeps.fitting.evidence import SELECTION_WIDENING, heavier_capture
-from framepace.sweeps.fitting.knobs import (
+from framepace.fitting.effort import final_run, scan_devices
+from framepace.fitting.evidence import SELECTION_WIDENING, heavier_capture
+from framepace.fitting.knobs import (
     choice_axes,
     combinations,
     knob_of,
@@ -19,10 +16,13 @@ from framepace.sweeps.fitting.knobs import (
     parameter_defaults,
     settings_of,
 )
-from framepace.sweeps.fitting.records import Named, Score, Verdict
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.machine import machine_of
-from framepace.sweeps.recording import Recording
+from framepace.fitting.records import Named, Score, Verdict
+from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.simulate.execution import Executor, evaluate
+from framepace.sweeps.study.axes import values_of
+from framepace.sweeps.study.grid import Grid
+from framepace.sweeps.study.machine import machine_of
 
 _TIED_RATES = 1.02
 

@@ -2,9 +2,9 @@
 
 import math
 
-from framepace.kernels.lanes import LANES
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.tables import Run
+from framepace.kernels.compiler.lanes import LANES
+from framepace.sweeps.study.grid import Grid
+from framepace.sweeps.study.tables import Run
 
 GROWTH = 4  # in devices, from one round to the next
 MOST_FRAMES_IN_ORDER = 100_000  # of a capture; a longer one is sampled

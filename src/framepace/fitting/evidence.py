@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from framepace.kernels.limits import MAX_STAGE_US, STAGE_KEYS
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.recording import Recording
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.study.grid import Grid
 
 # The best of many settings owes some of its few misses to luck. This is about the step from 95 % to 99 %.
 SELECTION_WIDENING = 1.4

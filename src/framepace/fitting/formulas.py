@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from framepace.sweeps.fitting.records import Formula, Named, Recommendation
-from framepace.sweeps.tables import Workload
+from framepace.fitting.records import Formula, Named, Recommendation
+from framepace.sweeps.study.tables import Workload
 
 _SAFER = {"margin_us": 1, "offset_us": -1}
 _CLOSE_ENOUGH_US = 60

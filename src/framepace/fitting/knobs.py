@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from framepace.fitting.records import Named
 from framepace.kernels.job import Machine
-from framepace.kernels.policy import outline
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.fitting.records import Named
-from framepace.sweeps.gpu.commands import Gpu
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.policies import function_of
-from framepace.sweeps.tables import Display, Frame, Policy, Workload
+from framepace.kernels.policies.policy import outline
+from framepace.sweeps.study.axes import values_of
+from framepace.sweeps.study.gpu.commands import Gpu
+from framepace.sweeps.study.grid import Grid
+from framepace.sweeps.study.policy_kinds import function_of
+from framepace.sweeps.study.tables import Display, Frame, Policy, Workload
 
 FRAME_CHOICES = ("period", "buffers", "tear_percent", "render_thread", "early_start_ms")
 _SCENARIO_KEYS = {key for table in (Display, Frame, Workload, Gpu) for key in table.model_fields} - set(

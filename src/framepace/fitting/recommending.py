@@ -4,17 +4,14 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
-from framepace.sweeps.axes import parse_rate
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.execution import Executor, run_on_threads
-from framepace.sweeps.fitting import capture_checks
-from framepace.sweeps.fitting.advice import about_captures, advice, price_of_proof
-from framepace.sweeps.fitting.checks import checks_of
-from framepace.sweeps.fitting.confirming import decide
-from framepace.sweeps.fitting.contests import Branch, Contest, Outcome, Point
-from framepace.sweeps.fitting.effort import planned_misses
-from framepace.sweeps.fitting.formulas import formulas_of
-from framepace.sweeps.fitting.knobs import (
+from framepace.fitting import capture_checks
+from framepace.fitting.advice import about_captures, advice, price_of_proof
+from framepace.fitting.checks import checks_of
+from framepace.fitting.confirming import decide
+from framepace.fitting.contests import Branch, Contest, Outcome, Point
+from framepace.fitting.effort import planned_misses
+from framepace.fitting.formulas import formulas_of
+from framepace.fitting.knobs import (
     choice_axes,
     combinations,
     label_of,
@@ -22,14 +19,17 @@ from framepace.sweeps.fitting.knobs import (
     scenario_axes,
     settings_of,
 )
-from framepace.sweeps.fitting.records import Recommendation, Verdict
-from framepace.sweeps.fitting.result import Fit
-from framepace.sweeps.fitting.sources import Given, Source, source_of
-from framepace.sweeps.fitting.swept import best_cells, thinned, unfinished_cells
-from framepace.sweeps.fitting.wording import rate_text
-from framepace.sweeps.grid import Grid
+from framepace.fitting.records import Recommendation, Verdict
+from framepace.fitting.result import Fit
+from framepace.fitting.sources import Given, Source, source_of
+from framepace.fitting.swept import best_cells, thinned, unfinished_cells
+from framepace.fitting.wording import rate_text
+from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.run.sweeping import check_policies
+from framepace.sweeps.simulate.execution import Executor, run_on_threads
 from framepace.sweeps.store.provenance import provenance
-from framepace.sweeps.sweeping import check_policies
+from framepace.sweeps.study.axes import parse_rate
+from framepace.sweeps.study.grid import Grid
 
 DEFAULT_TARGET, MIN_TARGET = 0.001, 1e-6
 MAX_SEARCHES = 300

@@ -9,17 +9,17 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field, PrivateAttr, ValidationError
 
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.fitting.records import CaptureEvidence, Formula, Recommendation, Record
-from framepace.sweeps.fitting.wording import in_words, rate_text, table_rows
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.spreadsheet import write_csv
+from framepace.fitting.records import CaptureEvidence, Formula, Recommendation, Record
+from framepace.fitting.wording import in_words, rate_text, table_rows
+from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.base.files import replacing
+from framepace.sweeps.base.spreadsheet import write_csv
 from framepace.sweeps.store import study_of
-from framepace.sweeps.store.files import replacing
 from framepace.sweeps.store.folder import LOOKUP, RECOMMENDATION
 from framepace.sweeps.store.reading import STORE
-from framepace.sweeps.study import Study
+from framepace.sweeps.study.axes import values_of
+from framepace.sweeps.study.grid import Grid
+from framepace.sweeps.study.study import Study
 
 _MOST_HTML_ROWS = 200
 _TABLE_FIGURES = ("late_rate", "latency_mean_us", "latency_p99_us")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from framepace.sweeps.execution import Executor
-from framepace.sweeps.fitting.contests import Branch, Contest, Point, Probe, try_out
-from framepace.sweeps.fitting.effort import GROWTH, next_devices, probes
+from framepace.fitting.contests import Branch, Contest, Point, Probe, try_out
+from framepace.fitting.effort import GROWTH, next_devices, probes
+from framepace.sweeps.simulate.execution import Executor
 
 _SCAN_POINTS, _MOST_LISTED_POINTS = 32, 96
 _MOST_ROUNDS = 14

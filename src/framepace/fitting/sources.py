@@ -10,19 +10,19 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import xarray as xr
 
-from framepace.kernels.catalogue import ALL_KINDS
+from framepace.fitting.effort import MOST_FRAMES_IN_ORDER
+from framepace.fitting.knobs import label_of
 from framepace.kernels.limits import MAX_PERIOD
-from framepace.kernels.tracking import ESTIMATORS
-from framepace.sweeps.axes import values_of
+from framepace.kernels.policies.catalogue import ALL_KINDS
+from framepace.kernels.policies.tracking import ESTIMATORS
+from framepace.sweeps.base.errors import InputError, suggest
 from framepace.sweeps.captures import Capture, read_capture
-from framepace.sweeps.errors import InputError, suggest
-from framepace.sweeps.fitting.effort import MOST_FRAMES_IN_ORDER
-from framepace.sweeps.fitting.knobs import label_of
-from framepace.sweeps.grid import Grid, grids_of
-from framepace.sweeps.recording import Recording
+from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.store import open_result, study_of
-from framepace.sweeps.study import Study, load_study, validate_study
-from framepace.sweeps.tables import Display, Frame, Run
+from framepace.sweeps.study.axes import values_of
+from framepace.sweeps.study.grid import Grid, grids_of
+from framepace.sweeps.study.study import Study, load_study, validate_study
+from framepace.sweeps.study.tables import Display, Frame, Run
 
 Given: TypeAlias = Study | Capture | xr.DataTree | str | PathLike[str]
 

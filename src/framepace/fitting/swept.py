@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.execution import Executor, evaluate
-from framepace.sweeps.fitting.contests import Outcome
-from framepace.sweeps.fitting.knobs import choice_axes, label_of, scenario_axes
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.measure import Figures
-from framepace.sweeps.planning import part_shape
+from framepace.fitting.contests import Outcome
+from framepace.fitting.knobs import choice_axes, label_of, scenario_axes
+from framepace.sweeps.simulate.execution import Executor, evaluate
+from framepace.sweeps.simulate.measure import Figures
+from framepace.sweeps.simulate.planning import part_shape
 from framepace.sweeps.store.reading import MARKER
+from framepace.sweeps.study.axes import values_of
+from framepace.sweeps.study.grid import Grid
 
 _BLOCK_CELLS = 2**19
 _TIER = 1e10  # more than any latency in microseconds

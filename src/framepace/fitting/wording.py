@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from framepace.sweeps.fitting.records import Formula, Named, Recommendation, Score
+from framepace.fitting.records import Formula, Named, Recommendation, Score
 
 if TYPE_CHECKING:
-    from framepace.sweeps.fitting.result import Fit
+    from framepace.fitting.result import Fit
 
 VERDICTS = {
     "met": "met",

@@ -1,14 +1,14 @@
 """Figures (docs/figures.md). Each takes a result and optional Matplotlib axes, and returns the figure."""
 
-from framepace.sweeps.chrome_trace import chrome_trace
-from framepace.sweeps.plots.formulas import formula
-from framepace.sweeps.plots.frontiers import frontier
-from framepace.sweeps.plots.heat_maps import heat_map
-from framepace.sweeps.plots.over_time import latency_distribution, offset_over_time
-from framepace.sweeps.plots.overview import capture_overview
-from framepace.sweeps.plots.pipeline import timeline
-from framepace.sweeps.plots.sheet import save
-from framepace.sweeps.plots.sweep_curves import curves
+from framepace.plots.chrome_trace import chrome_trace
+from framepace.plots.formulas import formula
+from framepace.plots.frontiers import frontier
+from framepace.plots.heat_maps import heat_map
+from framepace.plots.over_time import latency_distribution, offset_over_time
+from framepace.plots.overview import capture_overview
+from framepace.plots.pipeline import timeline
+from framepace.plots.sheet import save
+from framepace.plots.sweep_curves import curves
 
 __all__ = [
     "capture_overview",

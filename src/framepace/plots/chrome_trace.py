@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from framepace.sweeps.errors import InputError
+from framepace.sweeps.base.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.colors import to_hex, to_rgb
 
-from framepace.kernels.catalogue import ALL_KINDS
+from framepace.kernels.policies.catalogue import ALL_KINDS
 
 PALETTE = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),

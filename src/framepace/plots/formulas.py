@@ -8,16 +8,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.fitting import Fit, Formula, Recommendation
-from framepace.sweeps.fitting.formulas import setting_of
-from framepace.sweeps.fitting.wording import formula_expression, rate_text
-from framepace.sweeps.plots.colours import FAINT, Look, policy_looks, tint
-from framepace.sweeps.plots.labels import axis_label, capitalised, describe, in_sentence, shorten
-from framepace.sweeps.plots.scales import Ruler
-from framepace.sweeps.plots.selection import Values
-from framepace.sweeps.plots.sheet import Panels, Sheet
-from framepace.sweeps.plots.sources import Folder, agree, check_scenario_keys, fit_of, of_policy, scenario_of
+from framepace.fitting import Fit, Formula, Recommendation
+from framepace.fitting.formulas import setting_of
+from framepace.fitting.wording import formula_expression, rate_text
+from framepace.plots.colours import FAINT, Look, policy_looks, tint
+from framepace.plots.labels import axis_label, capitalised, describe, in_sentence, shorten
+from framepace.plots.scales import Ruler
+from framepace.plots.selection import Values
+from framepace.plots.sheet import Panels, Sheet
+from framepace.plots.sources import Folder, agree, check_scenario_keys, fit_of, of_policy, scenario_of
+from framepace.sweeps.base.errors import InputError
 
 LATENCY = "latency_mean_us"
 _MOST_COLUMNS, _MOST_WRITTEN = 4, 8

@@ -7,16 +7,16 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from framepace.sweeps.fitting import Fit, Recommendation
-from framepace.sweeps.fitting.knobs import is_scenario
-from framepace.sweeps.plots.colours import policy_looks
-from framepace.sweeps.plots.labels import axis_label, describe, shorten
-from framepace.sweeps.plots.marks import mark
-from framepace.sweeps.plots.scales import Floats, RateScale, draw_rate_axis
-from framepace.sweeps.plots.selection import Indices, Values, cut, dimensions, even_sample
-from framepace.sweeps.plots.sheet import Panels, Sheet
-from framepace.sweeps.plots.sources import Folder, check_scenario_keys, scenario_of, stored, sweep_of
-from framepace.sweeps.plots.sweep_curves import NO_FIGURES
+from framepace.fitting import Fit, Recommendation
+from framepace.fitting.knobs import is_scenario
+from framepace.plots.colours import policy_looks
+from framepace.plots.labels import axis_label, describe, shorten
+from framepace.plots.marks import mark
+from framepace.plots.scales import Floats, RateScale, draw_rate_axis
+from framepace.plots.selection import Indices, Values, cut, dimensions, even_sample
+from framepace.plots.sheet import Panels, Sheet
+from framepace.plots.sources import Folder, check_scenario_keys, scenario_of, stored, sweep_of
+from framepace.plots.sweep_curves import NO_FIGURES
 
 _MOST_CELLS, _MOST_MARKERS, _MOST_BANDS, _FINE_POINTS = 250_000, 12, 3, 8
 _FIGURES = ("miss_rate", "miss_rate_low", "miss_rate_high", "latency_mean_us")

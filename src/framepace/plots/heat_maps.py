@@ -12,13 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.fitting import Fit
-from framepace.sweeps.fitting.knobs import is_scenario
-from framepace.sweeps.fitting.recommending import DEFAULT_TARGET
-from framepace.sweeps.fitting.wording import rate_text
-from framepace.sweeps.plots.colours import FAINT, GAP, INK
-from framepace.sweeps.plots.labels import (
+from framepace.fitting import Fit
+from framepace.fitting.knobs import is_scenario
+from framepace.fitting.recommending import DEFAULT_TARGET
+from framepace.fitting.wording import rate_text
+from framepace.plots.colours import FAINT, GAP, INK
+from framepace.plots.labels import (
     axis_label,
     capitalised,
     display_scale,
@@ -28,12 +27,12 @@ from framepace.sweeps.plots.labels import (
     shorten,
     tick_text,
 )
-from framepace.sweeps.plots.marks import anchor_of, mark, place_of, recommended_at
-from framepace.sweeps.plots.scales import Floats, Ruler, label_rates, rate_ticks
-from framepace.sweeps.plots.selection import Values, cut, node_of, swept
-from framepace.sweeps.plots.sheet import Panels, Sheet
-from framepace.sweeps.plots.sources import Folder, sweep_of
-from framepace.sweeps.plots.sweep_curves import (
+from framepace.plots.marks import anchor_of, mark, place_of, recommended_at
+from framepace.plots.scales import Floats, Ruler, label_rates, rate_ticks
+from framepace.plots.selection import Values, cut, node_of, swept
+from framepace.plots.sheet import Panels, Sheet
+from framepace.plots.sources import Folder, sweep_of
+from framepace.plots.sweep_curves import (
     NO_FIGURES,
     caveats,
     needed_for,
@@ -41,6 +40,7 @@ from framepace.sweeps.plots.sweep_curves import (
     variables_for,
     with_hangs,
 )
+from framepace.sweeps.base.errors import InputError
 
 _MOST_CELLS_A_SIDE, _MOST_MARKS = 160, 40
 _ZERO_COLOUR = "#dcecf5"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from framepace.sweeps.variables import SWEEP_VARIABLES, parameter_variable
+from framepace.sweeps.base.variables import SWEEP_VARIABLES, parameter_variable
 
 _NAMES = {"offset_us": "Origin offset", "offset_fraction": "Origin offset"}
 _UNITS = {"us": "µs", "1": ""}

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from framepace.sweeps.plots.text import LABEL_PT, SMALL_PT, height_in, width_in
+from framepace.plots.text import LABEL_PT, SMALL_PT, height_in, width_in
 
 WIDTH_IN = 7.0  # the text width of a two-column paper
 EDGE_IN = 0.08

@@ -5,11 +5,11 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from framepace.sweeps.fitting import Fit, Recommendation
-from framepace.sweeps.plots.colours import INK
-from framepace.sweeps.plots.selection import Values, is_searched
-from framepace.sweeps.plots.sheet import Sheet
-from framepace.sweeps.plots.sources import agree, scenario_of
+from framepace.fitting import Fit, Recommendation
+from framepace.plots.colours import INK
+from framepace.plots.selection import Values, is_searched
+from framepace.plots.sheet import Sheet
+from framepace.plots.sources import agree, scenario_of
 
 
 def place_of(chosen: Recommendation) -> dict[str, Any]:

@@ -4,13 +4,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from framepace.sweeps.plots.colours import LOAD, MISS_MARK, Look, policy_looks
-from framepace.sweeps.plots.labels import shorten
-from framepace.sweeps.plots.runs import NO_FRAMES, Run, Traceable, runs_of
-from framepace.sweeps.plots.scales import log_rate_axis
-from framepace.sweeps.plots.selection import Values
-from framepace.sweeps.plots.series import draw_series, draw_tail, tail, thinning_note
-from framepace.sweeps.plots.sheet import Panels, Sheet
+from framepace.plots.colours import LOAD, MISS_MARK, Look, policy_looks
+from framepace.plots.labels import shorten
+from framepace.plots.runs import NO_FRAMES, Run, Traceable, runs_of
+from framepace.plots.scales import log_rate_axis
+from framepace.plots.selection import Values
+from framepace.plots.series import draw_series, draw_tail, tail, thinning_note
+from framepace.plots.sheet import Panels, Sheet
 
 _MOST_COLUMNS, _MOST_MISS_MARKS = 3, 150
 

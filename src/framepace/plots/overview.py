@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from framepace.kernels.limits import STAGE_KEYS
+from framepace.plots.colours import LOAD, PALETTE
+from framepace.plots.labels import name_of, shorten
+from framepace.plots.scales import log_rate_axis
+from framepace.plots.series import draw_series, draw_tail, thinning_note
+from framepace.plots.sheet import Panels, Sheet
+from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.captures import Capture, read_capture
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.plots.colours import LOAD, PALETTE
-from framepace.sweeps.plots.labels import name_of, shorten
-from framepace.sweeps.plots.scales import log_rate_axis
-from framepace.sweeps.plots.series import draw_series, draw_tail, thinning_note
-from framepace.sweeps.plots.sheet import Panels, Sheet
-from framepace.sweeps.recording import Recording
+from framepace.sweeps.captures.recording import Recording
 
 _COLOURS = {
     "cpu_update_ms": PALETTE[5],

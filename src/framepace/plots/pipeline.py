@@ -9,13 +9,13 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from framepace.sweeps.chrome_trace import DISPLAY, ORIGINS, Span, index_of, spans_of, vblanks_us
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.plots.colours import FAINT, INK, MISS_MARK, PALETTE, tint
-from framepace.sweeps.plots.runs import NO_FRAMES, Traceable, runs_of
-from framepace.sweeps.plots.selection import Values
-from framepace.sweeps.plots.sheet import Panels, Sheet
-from framepace.sweeps.plots.text import SMALL_PT, literal, width_in
+from framepace.plots.chrome_trace import DISPLAY, ORIGINS, Span, index_of, spans_of, vblanks_us
+from framepace.plots.colours import FAINT, INK, MISS_MARK, PALETTE, tint
+from framepace.plots.runs import NO_FRAMES, Traceable, runs_of
+from framepace.plots.selection import Values
+from framepace.plots.sheet import Panels, Sheet
+from framepace.plots.text import SMALL_PT, literal, width_in
+from framepace.sweeps.base.errors import InputError
 
 MAX_TIMELINE_FRAMES = 200
 _FRAME_COLOURS = [PALETTE[index] for index in (0, 4, 2, 3, 5, 1)]

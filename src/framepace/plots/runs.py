@@ -9,15 +9,15 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.fitting import Fit, Recommendation
-from framepace.sweeps.grid import Grid
-from framepace.sweeps.plots.labels import describe, shorten
-from framepace.sweeps.plots.selection import Values
-from framepace.sweeps.plots.sources import Folder, check_scenario_keys, fit_of, of_policy, scenario_of
-from framepace.sweeps.study import Study
-from framepace.sweeps.tracing import one_setting, trace_columns, trace_grid
+from framepace.fitting import Fit, Recommendation
+from framepace.plots.labels import describe, shorten
+from framepace.plots.selection import Values
+from framepace.plots.sources import Folder, check_scenario_keys, fit_of, of_policy, scenario_of
+from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.simulate.tracing import one_setting, trace_columns, trace_grid
+from framepace.sweeps.study.axes import values_of
+from framepace.sweeps.study.grid import Grid
+from framepace.sweeps.study.study import Study
 
 NO_FRAMES = "The GPU hung before any measured frame flipped."
 MOST_RUNS, MOST_TRACED_FRAMES = 10, 20_000

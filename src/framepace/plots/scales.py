@@ -10,11 +10,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
-from framepace.sweeps.fitting.wording import rate_text
-from framepace.sweeps.plots.colours import FAINT, INK, SHADE
-from framepace.sweeps.plots.labels import shorten, tick_text, value_text
-from framepace.sweeps.plots.sheet import Sheet
-from framepace.sweeps.plots.text import SMALL_PT, literal, width_in
+from framepace.fitting.wording import rate_text
+from framepace.plots.colours import FAINT, INK, SHADE
+from framepace.plots.labels import shorten, tick_text, value_text
+from framepace.plots.sheet import Sheet
+from framepace.plots.text import SMALL_PT, literal, width_in
 
 Floats = NDArray[np.float64]
 _ZERO_LIMIT_EVENTS = 3.7  # the upper 95 % limit on a count of 0

@@ -9,10 +9,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from framepace.sweeps.errors import InputError, suggest
-from framepace.sweeps.fitting.knobs import FRAME_CHOICES, is_scenario
-from framepace.sweeps.plots.labels import capitalised, describe, in_sentence, listed, value_text
-from framepace.sweeps.tables import Policy
+from framepace.fitting.knobs import FRAME_CHOICES, is_scenario
+from framepace.plots.labels import capitalised, describe, in_sentence, listed, value_text
+from framepace.sweeps.base.errors import InputError, suggest
+from framepace.sweeps.study.tables import Policy
 
 Values = Mapping[str, Any]
 Indices = NDArray[np.intp]

@@ -17,11 +17,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.plots.colours import FAINT, INK, RULE
-from framepace.sweeps.plots.labels import tick_text
-from framepace.sweeps.plots.layout import EDGE_IN, WIDTH_IN, arrange
-from framepace.sweeps.plots.text import LABEL_PT, SMALL_PT, TITLE_PT, height_in, width_in, wrapped
+from framepace.plots.colours import FAINT, INK, RULE
+from framepace.plots.labels import tick_text
+from framepace.plots.layout import EDGE_IN, WIDTH_IN, arrange
+from framepace.plots.text import LABEL_PT, SMALL_PT, TITLE_PT, height_in, width_in, wrapped
+from framepace.sweeps.base.errors import InputError
 
 Panels: TypeAlias = Axes | Sequence[Axes] | None
 

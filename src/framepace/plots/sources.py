@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import xarray as xr
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.fitting import Fit, Recommendation
-from framepace.sweeps.fitting.wording import headline_scenario
-from framepace.sweeps.plots.labels import value_text
-from framepace.sweeps.plots.selection import Values
+from framepace.fitting import Fit, Recommendation
+from framepace.fitting.wording import headline_scenario
+from framepace.plots.labels import value_text
+from framepace.plots.selection import Values
+from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.store import open_result
 from framepace.sweeps.store.folder import RECOMMENDATION
 from framepace.sweeps.store.reading import STORE

@@ -9,12 +9,11 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from framepace.fitting import Fit, Recommendation
+from framepace.fitting.knobs import is_scenario
 from framepace.kernels.limits import MAX_PERIOD
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.fitting import Fit, Recommendation
-from framepace.sweeps.fitting.knobs import is_scenario
-from framepace.sweeps.plots.colours import GAP, policy_looks, shades
-from framepace.sweeps.plots.labels import (
+from framepace.plots.colours import GAP, policy_looks, shades
+from framepace.plots.labels import (
     axis_label,
     capitalised,
     describe,
@@ -24,11 +23,12 @@ from framepace.sweeps.plots.labels import (
     listed,
     shorten,
 )
-from framepace.sweeps.plots.marks import anchor_of, mark, place_of, recommended_at
-from framepace.sweeps.plots.scales import RateScale, Ruler, draw_rate_axis
-from framepace.sweeps.plots.selection import Cut, Values, cut, nearest, node_of, swept
-from framepace.sweeps.plots.sheet import Panels, Sheet
-from framepace.sweeps.plots.sources import Folder, sweep_of
+from framepace.plots.marks import anchor_of, mark, place_of, recommended_at
+from framepace.plots.scales import RateScale, Ruler, draw_rate_axis
+from framepace.plots.selection import Cut, Values, cut, nearest, node_of, swept
+from framepace.plots.sheet import Panels, Sheet
+from framepace.plots.sources import Folder, sweep_of
+from framepace.sweeps.base.errors import InputError
 
 MAIN_VARIABLES = ("miss_rate", "latency_mean_us")
 LIMITS = {

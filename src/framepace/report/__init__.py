@@ -1,5 +1,5 @@
 """report.html and figures/, which go beside a result (docs/figures.md)."""
 
-from framepace.sweeps.report.writing import write_report
+from framepace.report.writing import write_report
 
 __all__ = ["write_report"]

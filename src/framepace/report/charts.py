@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from framepace.sweeps.fitting import Fit, Recommendation, Score
-from framepace.sweeps.fitting.formulas import setting_of
-from framepace.sweeps.fitting.wording import named_text
-from framepace.sweeps.plots.colours import policy_looks
-from framepace.sweeps.plots.formulas import scenario_values
-from framepace.sweeps.plots.frontiers import prefers_sweep, unbeaten
-from framepace.sweeps.plots.labels import axis_label, value_text
-from framepace.sweeps.plots.marks import place_of
-from framepace.sweeps.plots.scales import RateScale
-from framepace.sweeps.plots.selection import (
+from framepace.fitting import Fit, Recommendation, Score
+from framepace.fitting.formulas import setting_of
+from framepace.fitting.wording import named_text
+from framepace.plots.colours import policy_looks
+from framepace.plots.formulas import scenario_values
+from framepace.plots.frontiers import prefers_sweep, unbeaten
+from framepace.plots.labels import axis_label, value_text
+from framepace.plots.marks import place_of
+from framepace.plots.scales import RateScale
+from framepace.plots.selection import (
     even_places,
     even_sample,
     is_numeric,
@@ -25,7 +25,7 @@ from framepace.sweeps.plots.selection import (
     spread,
     swept,
 )
-from framepace.sweeps.plots.sweep_curves import MAIN_VARIABLES, with_limits
+from framepace.plots.sweep_curves import MAIN_VARIABLES, with_limits
 
 # With Plotly's 5 MB and the pictures, these keep the page under 10 MB.
 _MOST_CELLS, _MOST_RECOMMENDATIONS, _MOST_FRONTIER_POINTS = 40_000, 400, 6_000

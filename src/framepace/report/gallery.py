@@ -8,20 +8,20 @@ from typing import NamedTuple
 import xarray as xr
 from matplotlib.figure import Figure
 
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.fitting import Fit
-from framepace.sweeps.gpu.commands import Gpu
-from framepace.sweeps.plots.formulas import formula, scenario_values
-from framepace.sweeps.plots.frontiers import frontier, frontiers_of
-from framepace.sweeps.plots.heat_maps import heat_axes, heat_map
-from framepace.sweeps.plots.over_time import latency_distribution, offset_over_time
-from framepace.sweeps.plots.overview import capture_overview
-from framepace.sweeps.plots.pipeline import timeline
-from framepace.sweeps.plots.runs import Run
-from framepace.sweeps.plots.selection import KNOBS, swept
-from framepace.sweeps.plots.sweep_curves import curves
-from framepace.sweeps.recording import Recording
-from framepace.sweeps.study import Study
+from framepace.fitting import Fit
+from framepace.plots.formulas import formula, scenario_values
+from framepace.plots.frontiers import frontier, frontiers_of
+from framepace.plots.heat_maps import heat_axes, heat_map
+from framepace.plots.over_time import latency_distribution, offset_over_time
+from framepace.plots.overview import capture_overview
+from framepace.plots.pipeline import timeline
+from framepace.plots.runs import Run
+from framepace.plots.selection import KNOBS, swept
+from framepace.plots.sweep_curves import curves
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.study.axes import values_of
+from framepace.sweeps.study.gpu.commands import Gpu
+from framepace.sweeps.study.study import Study
 
 _MOST_CAPTURES = 8
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.fitting.result import Fit
-from framepace.sweeps.fitting.sources import Source
+from framepace.fitting.result import Fit
+from framepace.fitting.sources import Source
+from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.store import open_result
 from framepace.sweeps.store.folder import RECOMMENDATION, claimed, clear
 from framepace.sweeps.store.inputs import keep_inputs
@@ -44,7 +44,7 @@ def claimed_for(source: Source, folder: Path, overwrite: bool) -> Iterator[None]
 
 def write_fit(fitted: Fit, source: Source, folder: Path) -> None:
     """The caller has claimed the folder."""
-    from framepace.sweeps.report import write_report
+    from framepace.report import write_report
 
     beside_sweep = (folder / STORE).exists()
     if (

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from framepace.sweeps.axes import values_of
-from framepace.sweeps.fitting import Fit, wording
-from framepace.sweeps.gpu.commands import Program
-from framepace.sweeps.plots.colours import policy_looks
-from framepace.sweeps.plots.labels import describe, value_text
-from framepace.sweeps.plots.sources import scenario_of
-from framepace.sweeps.recording import Recording
-from framepace.sweeps.report.charts import chart_data, sample_of
-from framepace.sweeps.study import Study
+from framepace.fitting import Fit, wording
+from framepace.plots.colours import policy_looks
+from framepace.plots.labels import describe, value_text
+from framepace.plots.sources import scenario_of
+from framepace.report.charts import chart_data, sample_of
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.study.axes import values_of
+from framepace.sweeps.study.gpu.commands import Program
+from framepace.sweeps.study.study import Study
 
 _MOST_PICTURE_BYTES, _MOST_LISTED = 800_000, 8
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import xarray as xr
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.fitting import Fit
-from framepace.sweeps.plots.runs import Run, runs_of
-from framepace.sweeps.plots.sheet import FORMATS, format_of, picture_of
-from framepace.sweeps.plots.sweep_curves import MAIN_VARIABLES, needed_for
-from framepace.sweeps.report.gallery import exhibits
-from framepace.sweeps.report.page import Picture, page
-from framepace.sweeps.store.files import replacing
+from framepace.fitting import Fit
+from framepace.plots.runs import Run, runs_of
+from framepace.plots.sheet import FORMATS, format_of, picture_of
+from framepace.plots.sweep_curves import MAIN_VARIABLES, needed_for
+from framepace.report.gallery import exhibits
+from framepace.report.page import Picture, page
+from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.base.files import replacing
 from framepace.sweeps.store.folder import FIGURE_RECORD, FIGURES, REPORT, drawn_figures
-from framepace.sweeps.study import Study
+from framepace.sweeps.study.study import Study
 
 _READ_AT_ONCE_CELLS = 2_000_000
 

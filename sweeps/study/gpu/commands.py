@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
 from framepace.kernels.limits import MAX_GPU_COMMANDS, MAX_GPU_COST_US, MAX_STAGE_US
-from framepace.sweeps.axes import OneOrMany, Table, microseconds
-from framepace.sweeps.errors import InputError, suggest
-from framepace.sweeps.tables import StageName
+
+from ...base.errors import InputError, suggest
+from ..axes import OneOrMany, Table, microseconds
+from ..tables import StageName
 
 QUEUES = ("direct", "compute")
 WORD_MASK = 2**32 - 1

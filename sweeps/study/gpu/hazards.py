@@ -3,8 +3,8 @@
 import logging
 from functools import cache
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.gpu.commands import AnyWait, Program, Signal, Wait, Work
+from ...base.errors import InputError
+from .commands import AnyWait, Program, Signal, Wait, Work
 
 
 def needless_stalls(program: Program) -> list[str]:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.gpu.commands import AnyWait, AnyWrite, Command, Program
+from ...base.errors import InputError
+from .commands import AnyWait, AnyWrite, Command, Program
 
 _END = 1 << 30
 

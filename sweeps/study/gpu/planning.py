@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from framepace.kernels.job import LONG_AGO_MARK, NEVER_MARK, GpuOperation, GpuPlan, GpuStep, Machine, Mark
 from framepace.kernels.limits import MAX_GPU_FRAMES
-from framepace.sweeps.errors import InputError
-from framepace.sweeps.gpu.commands import AnyWait, AnyWrite, Program, Work
-from framepace.sweeps.gpu.ordering import INITIAL_VALUE, Event, Ordering, Overlap
-from framepace.sweeps.tables import STAGES
+
+from ...base.errors import InputError
+from ..tables import STAGES
+from .commands import AnyWait, AnyWrite, Program, Work
+from .ordering import INITIAL_VALUE, Event, Ordering, Overlap
 
 _MAX_KINDS_OF_FRAME = 2_000
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from framepace.sweeps.execution import evaluate
-from framepace.sweeps.tracing import trace_columns
+from framepace.sweeps.simulate.execution import evaluate
+from framepace.sweeps.simulate.tracing import trace_columns
 
 SECOND = 60
 either_target = pytest.mark.parametrize("target", [0.01, 0.001])

@@ -7,7 +7,7 @@ import math
 
 import pytest
 
-from framepace.sweeps.tracing import trace_columns
+from framepace.sweeps.simulate.tracing import trace_columns
 
 INTERVAL_US = 50_000
 WAVE = [4000, 6001, 2000, 9000, 3000, 1000]

@@ -10,8 +10,8 @@ import typer
 from typer.testing import CliRunner
 
 from framepace.cli.inspect import inspect
+from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.captures import read_capture, text
-from framepace.sweeps.errors import InputError
 
 FRAMES = 400
 _rng = np.random.default_rng(1)

@@ -6,8 +6,8 @@ import xarray as xr
 
 import framepace
 from framepace import InputError, State
-from framepace.kernels.policy import outline
-from framepace.kernels.rivals import kwin
+from framepace.kernels.policies.policy import outline
+from framepace.kernels.policies.rivals import kwin
 
 STUDY = """
 workload = { gpu_graphics_ms = 8, jitter = [0.05, 0.2] }

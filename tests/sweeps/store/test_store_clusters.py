@@ -16,10 +16,10 @@ from distributed import Client
 
 import framepace
 from framepace import InputError
-from framepace.sweeps import clusters
+from framepace.sweeps.run import clusters
+from framepace.sweeps.run.sweeping import sweep_into
 from framepace.sweeps.store import open_result
 from framepace.sweeps.store.folder import claimed
-from framepace.sweeps.sweeping import sweep_into
 
 LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
 
@@ -86,7 +86,7 @@ def test_a_cluster_gives_what_threads_give(cluster, small_study, out, command):
 
 
 def test_a_gpu_program_runs_on_a_cluster(cluster):
-    study = Path(__file__).parents[2] / "examples/gpu-hang.toml"
+    study = Path(__file__).parents[3] / "examples/gpu-hang.toml"
     xr.testing.assert_identical(framepace.sweep(study, cluster.client), framepace.sweep(study))
 
 
@@ -133,7 +133,7 @@ def test_a_worker_killed_mid_sweep_changes_nothing(cluster, long_study, long_res
 def test_a_worker_with_other_kernels_is_refused_by_name(cluster, long_study, out, tmp_path, command):
     copy = tmp_path / "other/framepace"
     shutil.copytree(Path(framepace.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    with (copy / "kernels/step.py").open("a") as source:
+    with (copy / "kernels/model/step.py").open("a") as source:
         source.write("EDITED = True\n")
     stale = cluster.add("stale", env={**os.environ, "PYTHONPATH": str(copy.parent)})
     ended = command("sweep", long_study, "-o", out, "--scheduler", cluster.address)

@@ -14,15 +14,15 @@ import xarray as xr
 
 import framepace
 from framepace import InputError, Study
-from framepace.sweeps import planning
-from framepace.sweeps.execution import evaluate
-from framepace.sweeps.grid import grids_of
+from framepace.sweeps.base.variables import SWEEP_VARIABLES
+from framepace.sweeps.simulate import planning
+from framepace.sweeps.simulate.execution import evaluate
 from framepace.sweeps.store import finished, open_result, study_of
 from framepace.sweeps.store.provenance import MODEL_VERSION, inputs_in_memory
-from framepace.sweeps.variables import SWEEP_VARIABLES
+from framepace.sweeps.study.grid import grids_of
 
 FORMAT_1 = Path(__file__).with_name("format-1.zip")
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 @pytest.mark.parametrize(("threads", "device_frames"), [(1, 1), (3, 50_000), (7, 300_000), (2, 10**12)])

@@ -12,11 +12,11 @@ import xarray as xr
 
 import framepace
 from framepace import InputError
-from framepace.sweeps import planning
-from framepace.sweeps.execution import run_on_threads
+from framepace.sweeps.run.sweeping import sweep_into
+from framepace.sweeps.simulate import planning
+from framepace.sweeps.simulate.execution import run_on_threads
 from framepace.sweeps.store import finished, open_result, provenance
 from framepace.sweeps.store.folder import claimed
-from framepace.sweeps.sweeping import sweep_into
 
 
 def contents(folder):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from framepace.sweeps.grid import grids_of
-from framepace.sweeps.recording import Recording
-from framepace.sweeps.study import validate_study
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.study.grid import grids_of
+from framepace.sweeps.study.study import validate_study
 
 
 @pytest.fixture

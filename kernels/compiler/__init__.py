@@ -1,0 +1,1 @@
+"""Compiling and caching, and the vector types: the only code that touches llvmlite."""

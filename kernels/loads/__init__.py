@@ -1,0 +1,1 @@
+"""The work that each frame brings: random draws and replayed captures."""

@@ -1,0 +1,1 @@
+"""The timing rules (docs/model.md)."""

@@ -1,0 +1,1 @@
+"""Writes a recommendation as a C header (docs/export.md)."""

@@ -1,0 +1,1 @@
+"""Errors, result variables and file output, which every other package may use."""

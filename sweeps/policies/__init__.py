@@ -1,0 +1,1 @@
+"""Users' own policy functions: loading, checking and identifying them."""

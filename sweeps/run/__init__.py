@@ -1,0 +1,1 @@
+"""Runs a whole study, on this machine's threads or on a cluster."""

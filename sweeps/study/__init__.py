@@ -1,0 +1,1 @@
+"""What to simulate: the tables of a study, their checks, and the grid of cells."""
