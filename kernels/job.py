@@ -25,6 +25,7 @@ class Machine:
     policy: PolicyFunction | None  # None keeps the initial offset
     window: int
     quantile: float
+    longest_wait_us: int = 0  # how long a variable-refresh panel can hold a picture; 0 for fixed refresh
 
     @property
     def lag(self) -> int:
@@ -43,6 +44,20 @@ class Settings:
     parameters: NDArray[np.float64]  # setting, the policy's parameter
     refill_us: NDArray[np.int64]  # setting, the GPU program's wait
     flush_us: NDArray[np.int64]
+    flip_lead_us: NDArray[np.int64]
+    tolerance_us: NDArray[np.int64]  # variable refresh only
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Dynamic resolution. The arrays have an entry for each setting, and shares are in 1024ths."""
+
+    scaler: PolicyFunction | None  # None keeps the first share
+    first_share: NDArray[np.int64]
+    min_share: NDArray[np.int64]
+    fixed_cost_share: NDArray[np.int64]
+    gpu_budget_us: NDArray[np.int64]
+    parameters: NDArray[np.float64]  # setting, the scaler's parameter
 
 
 @dataclass(frozen=True)
@@ -113,6 +128,7 @@ class Job:
     warmup: int
     batch_frames: int
     sampled_frames: int  # a cell's frames on all its devices, which sets how percentiles are sampled
+    scaling: Scaling | None = None
 
 
 class PolicyFaultError(ArithmeticError):

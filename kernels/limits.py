@@ -2,6 +2,8 @@
 
 STAGE_KEYS = ("cpu_update_ms", "cpu_render_ms", "kickoff_ms", "gpu_graphics_ms", "gpu_compute_ms")
 
+FULL_SHARE = 1024  # pixel shares are whole 1024ths
+
 MAX_STAGE_US = 1_000_000
 MAX_INTERVAL_US = 1_002_000  # 1 fps, on a refresh period that was rounded up
 MIN_REFRESH_US = 1_000

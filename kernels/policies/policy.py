@@ -47,6 +47,31 @@ class SeenFrame:
 FRAME_FIELDS = tuple(SeenFrame.__annotations__)
 
 
+class ScalerFrame:
+    """What a resolution scaler knows when rendering starts. Every field is a float, and shares run to 1.
+
+    The first seven describe the same past frame that the policy sees.
+    """
+
+    gpu_us: float  # its graphics time, as scaled, plus its compute time
+    pixel_share: float
+    duration_us: float  # from origin to done
+    budget_us: float  # from origin to deadline
+    render_to_done_us: float  # from the start of rendering to done
+    late: float
+    missed: float
+    count: float  # frames seen, this one included
+    interval_us: float
+    remaining_us: float  # from now to the deadline of the frame in hand
+    last_share: float  # the share of the frame before the one in hand
+    gpu_budget_us: float  # the study's budget_ms
+    min_pixel_share: float
+    fixed_cost_share: float
+
+
+SCALER_FIELDS = tuple(ScalerFrame.__annotations__)
+
+
 class State:
     """A policy's memory: any attribute that it assigns is a float, and starts at 0."""
 

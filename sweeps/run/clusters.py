@@ -21,7 +21,7 @@ from distributed.comm.core import connect
 
 from ..base.errors import InputError
 from ..captures.recording import Recording
-from ..policies.listing import Listing
+from ..policies.source import PolicySource
 from ..simulate.execution import OnOutcome
 from ..simulate.planning import Task
 from . import workers
@@ -93,10 +93,10 @@ def _refuse_different_code(client: Client) -> None:
         raise workers.different_code(others, wanted)
 
 
-def _pickled_by_value(function: FunctionType, listing: Listing) -> bytes:
+def _pickled_by_value(function: FunctionType, source: PolicySource) -> bytes:
     """Workers share no disk, so they cannot import the user's modules."""
     known = cloudpickle.list_registry_pickle_by_value()
-    modules = [each for each in listing.modules if each.__name__.partition(".")[0] != "framepace"]
+    modules = [each for each in source.modules if each.__name__.partition(".")[0] != "framepace"]
     modules = [each for each in modules if each.__name__ not in known]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
@@ -123,8 +123,8 @@ class _Run:
             if isinstance(value, Recording):
                 plugin = workers.Shared(pickle.dumps(value), None)
             else:
-                listing = Listing(value)
-                plugin = workers.Shared(_pickled_by_value(value, listing), listing.digest)
+                source = PolicySource(value)
+                plugin = workers.Shared(_pickled_by_value(value, source), source.digest)
             self._shared[id(value)] = (name := f"{self._session}-{len(self._shared)}", value)
             self._client.register_plugin(plugin, name)
         return self._shared[id(value)][0]

@@ -73,6 +73,8 @@ def _settings(values: Values, cells: NDArray[np.int64], machine: Machine) -> Set
         parameters=_columns(len(cells), [values.get(key, default) for key, default in defaults.items()]),
         refill_us=_columns(len(cells), [_refill_us(wait, values) for wait in waits], np.int64),
         flush_us=_columns(len(cells), [_flush_us(wait, values) for wait in waits], np.int64),
+        flip_lead_us=each(0),
+        tolerance_us=each(0),
     )
 
 

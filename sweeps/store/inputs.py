@@ -16,7 +16,7 @@ from ..base.errors import InputError
 from ..base.files import replacing
 from ..captures.recording import Recording
 from ..policies.custom import load_function
-from ..policies.listing import Listing
+from ..policies.source import PolicySource
 from ..study.axes import values_of
 from ..study.study import Study, validate_study
 from .provenance import inputs_in_memory, inputs_of
@@ -44,11 +44,11 @@ def keep_inputs(study: Study, folder: Path) -> None:
         if isinstance(item, Recording):
             with replacing(_kept_path(folder, item.digest, ".npy")) as draft, draft.open("wb") as file:
                 np.save(file, item.loads_us.astype("<i4"))
-        elif (listing := Listing(item)).runnable:
-            with replacing(_kept_path(folder, listing.digest, ".py")) as draft:
-                draft.write_bytes(listing.text.encode())
+        elif (source := PolicySource(item)).runnable:
+            with replacing(_kept_path(folder, source.digest, ".py")) as draft:
+                draft.write_bytes(source.text.encode())
             with suppress(OSError):  # without a receipt, the user is asked before it runs again
-                _receipt(listing.digest).mkdir(parents=True, exist_ok=True)
+                _receipt(source.digest).mkdir(parents=True, exist_ok=True)
 
 
 def _recording(reference: dict[str, Any], folder: Path | None) -> Recording:

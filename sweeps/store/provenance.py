@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..captures.recording import Recording
-from ..policies.listing import Listing
+from ..policies.source import PolicySource
 from ..study.axes import values_of
 from ..study.grid import grids_of
 from ..study.study import Study
@@ -36,7 +36,7 @@ def inputs_of(study: Study) -> Iterator[Input]:
 def _content(item: Input) -> dict[str, Any]:
     if isinstance(item, Recording):
         return {"digest": item.digest, "render_thread": item.render_thread}
-    return {"digest": Listing(item).digest}
+    return {"digest": PolicySource(item).digest}
 
 
 def _reference(item: Input) -> dict[str, Any]:

@@ -86,7 +86,7 @@ def trace(
     ] = 6,
 ) -> None:
     """Run one setting on one device, frame by frame."""
-    from framepace.plots.chrome_trace import MAX_EXPORTED_FRAMES, chrome_trace
+    from framepace.export.chrome_trace import MAX_EXPORTED_FRAMES, chrome_trace
     from framepace.sweeps.base.variables import TRACE_FLAGS
     from framepace.sweeps.simulate.tracing import one_setting, trace_grid
 

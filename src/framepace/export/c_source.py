@@ -11,7 +11,7 @@ from typing import Any
 
 from framepace.kernels.policies.policy import PolicyFunction
 from framepace.sweeps.base.errors import InputError
-from framepace.sweeps.policies.listing import Listing
+from framepace.sweeps.policies.source import PolicySource
 
 # An operator's symbol, and how tightly it binds.
 _ARITHMETIC = {ast.Add: ("+", 1), ast.Sub: ("-", 1), ast.Mult: ("*", 2), ast.Div: ("/", 2)}
@@ -43,15 +43,15 @@ class Translation:
 
     def __init__(self, policy: PolicyFunction, prefix: str, macros: dict[str, str]) -> None:
         """`macros` holds the C name of each parameter."""
-        listing = Listing(policy)
-        if not listing.runnable:
+        source = PolicySource(policy)
+        if not source.runnable:
             raise InputError(f"the source of {policy.__name__} is lost or has changed; keep it in a file")
         self.prefix = prefix
         self.functions: dict[str, str] = {}
         self.definitions: dict[str, ast.FunctionDef] = {}
         self.imported: dict[str, str] = {}
         self.constants = dict(_CONSTANTS)
-        for node in ast.parse(listing.text).body:
+        for node in ast.parse(source.text).body:
             match node:
                 case ast.FunctionDef(name):
                     self.definitions[name] = node
@@ -62,8 +62,8 @@ class Translation:
                 case ast.Assign([ast.Name(name)], ast.Constant() | ast.UnaryOp() as value):
                     if isinstance(number := ast.literal_eval(value), int | float):
                         self.constants[name] = number
-        root = _Function(self, self.definitions[listing.name], ["frame", "state"], macros)
-        self.functions[listing.name] = root.text(f"{prefix}_lead_us")
+        root = _Function(self, self.definitions[source.name], ["frame", "state"], macros)
+        self.functions[source.name] = root.text(f"{prefix}_lead_us")
 
 
 class _Function:

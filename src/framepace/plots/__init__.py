@@ -1,6 +1,6 @@
 """Figures (docs/figures.md). Each takes a result and optional Matplotlib axes, and returns the figure."""
 
-from framepace.plots.chrome_trace import chrome_trace
+from framepace.export.chrome_trace import chrome_trace
 from framepace.plots.formulas import formula
 from framepace.plots.frontiers import frontier
 from framepace.plots.heat_maps import heat_map

@@ -9,7 +9,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from framepace.plots.chrome_trace import DISPLAY, ORIGINS, Span, index_of, spans_of, vblanks_us
+from framepace.export.chrome_trace import DISPLAY, ORIGINS, Span, index_of, spans_of, vblanks_us
 from framepace.plots.colours import FAINT, INK, MISS_MARK, PALETTE, tint
 from framepace.plots.runs import NO_FRAMES, Traceable, runs_of
 from framepace.plots.selection import Values

@@ -77,7 +77,7 @@ class _Relink(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-class Listing:
+class PolicySource:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.runnable = True  # false where some function's source is lost, so that bytecode stands for it
         self.modules: set[ModuleType] = set()  # the user's own, which the function draws on
