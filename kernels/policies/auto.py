@@ -70,8 +70,7 @@ def follow_errors(state: State, error_us: float, haste: float) -> None:
     state.spread_us, state.excess_us = max(spread_us, 10.0), max(excess_us, 1.0)
 
 
-def auto(frame: SeenFrame, state: State, target_miss_rate: float = 0.001) -> float:
-    longest_us = frame.period * frame.interval_us
+def safe_lead_us(frame: SeenFrame, state: State, target_miss_rate: float, longest_us: float) -> float:
     duration_us = min(frame.duration_us, longest_us + frame.interval_us)
     if frame.count == 1:
         state.level_us = state.mean_us = min(duration_us, longest_us)
@@ -95,3 +94,19 @@ def auto(frame: SeenFrame, state: State, target_miss_rate: float = 0.001) -> flo
     # No multiple of a small spread covers spikes and steps, so misses that keep coming buy plain time.
     alarm = max(state.caution, 0.0)
     return max(forecast_us + tail_us + 0.19 * alarm * alarm * (forecast_us + 4000), spike_us)
+
+
+def auto_at_one_period(
+    frame: SeenFrame, state: State, target_miss_rate: float = 0.001, max_period: float = 1
+) -> float:
+    return safe_lead_us(frame, state, target_miss_rate, frame.period * frame.interval_us)
+
+
+def auto(frame: SeenFrame, state: State, target_miss_rate: float = 0.001, max_period: float = 1) -> float:
+    if frame.count == 1:
+        state.least_period = frame.period
+    longest_us = max(max_period, state.least_period) * frame.interval_us
+    lead_us = safe_lead_us(frame, state, target_miss_rate, longest_us)
+    state.peak_us = max(lead_us, state.peak_us + 0.01 * (lead_us - state.peak_us))
+    frame.period = max(state.peak_us / frame.interval_us + 1, state.least_period)
+    return lead_us

@@ -1,7 +1,8 @@
-"""The built-in policies by kind. `fixed` has no function, and `tracking` has one for each estimator."""
+"""The built-in policies and scalers by kind. `fixed` has no function; `tracking` has one an estimator."""
 
-from . import rivals
-from .auto import auto
+from . import rivals, scalers
+from .auto import auto, auto_at_one_period
+from .auto_scaler import auto_scaler
 from .policy import PolicyFunction
 
 KINDS: dict[str, PolicyFunction] = {
@@ -14,3 +15,14 @@ KINDS: dict[str, PolicyFunction] = {
     "chromium": rivals.chromium,
 }
 ALL_KINDS = ("fixed", "tracking", *KINDS)
+
+# What runs in a policy's place where `max_period` leaves it no choice. It takes the same parameters.
+AT_ONE_PERIOD: dict[PolicyFunction, PolicyFunction] = {auto: auto_at_one_period}
+
+SCALERS: dict[str, PolicyFunction] = {
+    "steps": scalers.steps,
+    "unity": scalers.unity,
+    "valve": scalers.valve,
+    "auto": auto_scaler,
+}
+ALL_SCALERS = ("fixed", *SCALERS)
