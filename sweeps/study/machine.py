@@ -3,6 +3,7 @@
 from typing import Any
 
 from framepace.kernels.job import Machine
+from framepace.kernels.policies.catalogue import AT_ONE_PERIOD
 from framepace.kernels.policies.policy import outline
 
 from .policy_kinds import function_of
@@ -23,6 +24,8 @@ def machine_of(values: Values) -> Machine:
     values = {**(shape.defaults if shape else {}), **values}
     period = values["period"]
     max_period = max(period, int(values["max_period"])) if shape and shape.sets_period else period
+    if policy and max_period == period:
+        policy = AT_ONE_PERIOD.get(policy, policy)
     return Machine(
         refresh_us=timing.refresh_us,
         interval_us=timing.interval_us,
