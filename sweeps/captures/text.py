@@ -8,6 +8,7 @@ from typing import TextIO
 from charset_normalizer import from_bytes
 
 from ..base.errors import InputError
+from ..base.files import protect_input
 
 MAX_FRAMES = 10_000_000
 MAX_FILE_BYTES = 8 * 10**9
@@ -33,6 +34,7 @@ class TextFile:
             raise InputError(f"{path} is not a file. Name the capture file itself.")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise too_long(path, f"{MAX_FILE_BYTES // 10**9} GB")
+        protect_input(path)
         with path.open("rb") as file:
             match = from_bytes(file.read(_SAMPLE_BYTES), cp_isolation=_ENCODINGS).best()
         if match is None:

@@ -22,6 +22,7 @@ from framepace.kernels.policies.policy import (
 )
 
 from ..base.errors import InputError, suggest
+from ..base.files import protect_input
 
 _ALLOWED = "A policy may use numbers, arithmetic, if, min, max, abs, math and plain functions."
 _REHEARSAL_INTERVAL_US = 16_667.0
@@ -34,6 +35,7 @@ def load_function(reference: str, folder: Path) -> PolicyFunction:
     path = (folder / file.replace("\\", "/")).resolve()
     if not path.is_file():
         raise InputError(f"there is no file {path}")
+    protect_input(path)
     try:
         names = runpy.run_path(str(path))
     except Exception as error:

@@ -2,5 +2,6 @@
 
 from .inputs import study_of
 from .reading import finished, open_result
+from .rules import changed_rules
 
-__all__ = ["finished", "open_result", "study_of"]
+__all__ = ["changed_rules", "finished", "open_result", "study_of"]

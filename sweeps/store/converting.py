@@ -56,6 +56,6 @@ def convert_result(folder: Path, path: Path, overwrite: bool = False) -> None:
         raise InputError(f"{path} exists; give another name, or replace it with --overwrite")
     tree = open_result(folder)
     if suffix == ".csv":
-        write_csv(_rows(tree), path)
+        write_csv(_rows(tree), path, overwrite=overwrite)
     else:
         _write_netcdf(tree, path)

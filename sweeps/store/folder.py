@@ -11,17 +11,20 @@ import xarray as xr
 from filelock import FileLock, Timeout
 
 from ..base.errors import InputError
-from ..base.files import move
+from ..base.files import FileKind, move
 from .blocks import lay_out
 from .checkpoints import CHECKPOINTS
 from .differences import difference
+from .figure_files import remove_figures
 from .inputs import INPUTS
 from .reading import STORE, stored_attributes
 
 _LOCK, _SCRATCH = ".framepace.lock", ".framepace.scratch"
 RECOMMENDATION, LOOKUP = "recommendation.json", "lookup.csv"
-REPORT, FIGURES = "report.html", "figures"
-FIGURE_RECORD = ".drawn"  # lists the files in figures/ that are ours to replace or remove
+REPORT = "report.html"
+FIT_JSON = FileKind("a fit", rb'.{0,3}\{.*?"target_miss_rate".*?"recommendations"', "move it")
+LOOKUP_CSV = FileKind("a lookup table", rb'[^\n]*policy"?[,;][^\n]*feasible"?[,;]', "move it")
+REPORT_PAGE = FileKind("a report", rb".{0,1000}<title>framepace", "move it")
 _BESIDE_THE_STORE = (CHECKPOINTS, INPUTS, RECOMMENDATION, LOOKUP, REPORT)
 _LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
 
@@ -33,21 +36,11 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def drawn_figures(folder: Path) -> list[Path]:
-    record = folder / FIGURES / FIGURE_RECORD
-    if not record.is_file():
-        return []
-    names = record.read_text("utf-8", "replace").splitlines()
-    return [path for path in record.parent.iterdir() if path.name in names and path.is_file()]
-
-
 def clear(folder: Path) -> None:
     """Removes what framepace wrote. The store goes last and at once, so a kill leaves it whole or gone."""
-    for path in (*drawn_figures(folder), *(folder / name for name in (*_BESIDE_THE_STORE, _SCRATCH))):
-        _remove(path)
-    _remove(folder / FIGURES / FIGURE_RECORD)
-    with suppress(OSError):  # it stays if the user keeps figures there
-        (folder / FIGURES).rmdir()
+    remove_figures(folder)
+    for name in (*_BESIDE_THE_STORE, _SCRATCH):
+        _remove(folder / name)
     if (folder / STORE).exists():
         _remove(move(folder / STORE, folder / _SCRATCH))
 

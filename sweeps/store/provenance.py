@@ -16,6 +16,7 @@ from ..policies.source import PolicySource
 from ..study.axes import values_of
 from ..study.grid import grids_of
 from ..study.study import Study
+from .rules import rule_versions
 
 FORMAT_VERSION = 1
 # Raise this with any change that alters a figure for some study. Sweeps of two versions are never mixed.
@@ -92,11 +93,13 @@ def _software() -> str:
 
 
 def provenance(study: Study) -> dict[str, Any]:
+    tables = json.dumps(_plain(study, _given_keys, _reference))
     return {
         "format_version": FORMAT_VERSION,
         "model_version": MODEL_VERSION,
+        "rule_versions": rule_versions(tables),
         "seed": study.run.seed,
-        "study": json.dumps(_plain(study, _given_keys, _reference)),
+        "study": tables,
         "study_digest": study_digest(study),
         "software": _software(),
     }

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from framepace.sweeps.base.errors import InputError
+from framepace.cli.assignments import assignments
 
 if TYPE_CHECKING:
     from framepace.sweeps.captures import Capture
@@ -46,12 +46,5 @@ def load_capture(
 ) -> "Capture":
     from framepace.sweeps.captures import read_capture
 
-    columns: dict[str, str] = {}
-    for text in column or ():
-        key, _, name = (part.strip() for part in text.partition("="))
-        if not key or not name:
-            raise InputError(f"--column '{text}' is not KEY=NAME. Write it as gpu_graphics_ms=GpuTime:us.")
-        if key in columns:
-            raise InputError(f"--column gives {key} twice. Remove one.")
-        columns[key] = name
+    columns = assignments("--column", column, "gpu_graphics_ms=GpuTime:us")
     return read_capture(path, stream=stream, columns=columns, cpu_ms=cpu_ms, gpu_ms=gpu_ms)

@@ -6,14 +6,8 @@ from typing import Annotated
 
 import typer
 
-from framepace.sweeps.base.errors import InputError
-
-
-def _scenario(assignments: list[str]) -> dict[str, str]:
-    parts = [assignment.partition("=") for assignment in assignments]
-    if not all(key and value for key, _, value in parts):
-        raise InputError("write --scenario as KEY=VALUE, such as jitter=0.1")
-    return {key.strip(): value.strip() for key, _, value in parts}
+from framepace.cli.assignments import assignments
+from framepace.sweeps.base.files import check_output, write_file
 
 
 def export(
@@ -40,17 +34,17 @@ def export(
     name: Annotated[str, typer.Option(help="What the header's C names start with.")] = "framepace",
 ) -> None:
     """Write the recommended policy, with its constants, as a C header."""
-    from framepace.export.exporting import check_output, choose, fit_for, header_of, write_header
-    from framepace.export.header import check_name
+    from framepace.export.exporting import choose, fit_for, header_of
+    from framepace.export.header import HEADER, check_name
 
     check_name(name)
-    wanted = _scenario(scenario or [])
+    wanted = assignments("--scenario", scenario, "jitter=0.1")
     if output:
-        check_output(output)
+        check_output(output, HEADER)
     fitted = fit_for(source, miss_rate, fps, policy)
     header, summary = header_of(fitted, choose(fitted, policy, wanted), name)
     if output:
-        write_header(header, output)
+        write_file(output, header, HEADER)
     else:
         print(header, end="")
     print(summary, file=sys.stderr)

@@ -5,37 +5,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from framepace.cli.assignments import study_values
 from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.base.files import FileKind, check_output, write_file
 
 if TYPE_CHECKING:
     import xarray as xr
 
+_TRACE_CSV = FileKind("a trace", rb"frame,slot,origin_us,")
+_MEND = "give another name, or replace it with --overwrite"
 _SHOWN = ["slot", "origin_us", "start_us", "done_us", "deadline_us", "flip_us", "latency_us", "request_us"]
 
 
-def _choices(assignments: list[str]) -> dict[str, object]:
-    import tomllib
-
-    choices: dict[str, object] = {}
-    for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise InputError(f"--set {assignment}: write it as KEY=VALUE, such as jitter=0.1")
-        try:
-            choices[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            choices[key] = text
-    return choices
-
-
-def _check_outputs(study: Path, paths: list[Path], new_folder: Path | None) -> None:
-    taken = {study.resolve()}
-    for path in paths:
-        if path.resolve() in taken:
-            raise InputError(f"{path} is the study or another output; give each output a file of its own")
-        if path.is_dir() or not (path.parent.is_dir() or path.parent == new_folder):
-            raise InputError(f"{path}: give a file's name, in a folder that exists")
-        taken.add(path.resolve())
+def _check_outputs(outputs: list[tuple[Path, FileKind]], overwrite: bool) -> None:
+    taken: set[str] = set()
+    for path, kind in outputs:
+        check_output(path, kind._replace(mend=_MEND), overwrite=overwrite)
+        if (name := str(path.resolve()).casefold()) in taken:
+            raise InputError(f"{path} is named twice; give each output a file of its own")
+        taken.add(name)
 
 
 def _pictures(
@@ -84,29 +72,35 @@ def trace(
     shown_frames: Annotated[
         int, typer.Option("--timeline-frames", help="How many frames the timeline shows.")
     ] = 6,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace files that are not an earlier trace's.")
+    ] = False,
 ) -> None:
     """Run one setting on one device, frame by frame."""
-    from framepace.export.chrome_trace import MAX_EXPORTED_FRAMES, chrome_trace
+    from framepace.export.chrome_trace import CHROME_TRACE, MAX_EXPORTED_FRAMES, chrome_trace
     from framepace.sweeps.base.variables import TRACE_FLAGS
     from framepace.sweeps.simulate.tracing import one_setting, trace_grid
 
     if folder:
         csv, chrome = csv or folder / "trace.csv", chrome or folder / "trace.json"
         timeline, offsets = timeline or folder / "timeline.png", offsets or folder / "offset-over-time.png"
-    _check_outputs(study, [path for path in (csv, chrome, timeline, offsets) if path], folder)
-    choices = _choices(assignments or [])
-    traced = trace_grid(one_setting(study, policy, choices), device, commands=bool(timeline or chrome))
+    choices = study_values(assignments)
+    setting = one_setting(study, policy, choices)  # first, so that its files are known to be inputs
+    outputs = [(path, kind) for path, kind in ((csv, _TRACE_CSV), (chrome, CHROME_TRACE)) if path]
+    if timeline or offsets:
+        from framepace.plots.sheet import PICTURE
+
+        outputs += [(path, PICTURE) for path in (timeline, offsets) if path]
+    _check_outputs(outputs, overwrite)
+    traced = trace_grid(setting, device, commands=bool(timeline or chrome))
     frames = traced.drop_dims("command", errors="ignore").to_dataframe().astype("int64")
     # These are made before anything is written, so that a bad option leaves nothing behind.
-    files = {chrome: chrome_trace(traced, first_frame).encode()} if chrome else {}
+    files = {csv: frames.to_csv(lineterminator="\n").encode()} if csv else {}
+    files |= {chrome: chrome_trace(traced, first_frame).encode()} if chrome else {}
     if timeline or offsets:
         files |= _pictures(traced, choices, timeline, offsets, first_frame, shown_frames)
-    if folder:
-        folder.mkdir(parents=True, exist_ok=True)
-    if csv:
-        frames.to_csv(csv, lineterminator="\n")
-    for path, content in files.items():
-        path.write_bytes(content)
+    for path, kind in outputs:
+        write_file(path, files[path], kind, overwrite=overwrite)
     print(frames[[*_SHOWN, *TRACE_FLAGS]].reset_index().to_string(index=False, max_rows=20))
     if len(frames):
         print(
@@ -118,4 +112,4 @@ def trace(
     if chrome and len(frames) > MAX_EXPORTED_FRAMES:
         print(f"The JSON holds up to {MAX_EXPORTED_FRAMES:,} frames; --first-frame picks where they start.")
     if files:
-        print(f"Wrote {', '.join(map(str, [*filter(None, [csv]), *files]))}.")
+        print(f"Wrote {', '.join(map(str, files))}.")

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.base.files import FileKind
 
 if TYPE_CHECKING:
     import xarray as xr
 
+CHROME_TRACE = FileKind("a Chrome trace", rb'\{"traceEvents":.{0,80}"name":"framepace ')
 MAX_EXPORTED_FRAMES = 10_000
 _MAX_VBLANKS = 100_000
 ORIGINS, UPDATE, RENDER, DISPLAY, VBLANKS = "Origin", "CPU update", "CPU render", "Display", "Vblank"

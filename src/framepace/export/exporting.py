@@ -4,12 +4,11 @@ import textwrap
 from contextlib import suppress
 from pathlib import Path
 
-from framepace.export.header import MARKER, c_header
+from framepace.export.header import c_header
 from framepace.fitting import Fit, Recommendation, fit
 from framepace.fitting.recommending import DEFAULT_TARGET
 from framepace.fitting.wording import answer, named_text, parameter_text, printable, rate_text
 from framepace.sweeps.base.errors import InputError, suggest
-from framepace.sweeps.base.files import replacing
 from framepace.sweeps.store.folder import RECOMMENDATION
 
 _MOST_VALUES_LISTED = 12
@@ -79,23 +78,3 @@ def header_of(fitted: Fit, chosen: Recommendation, name: str) -> tuple[str, str]
     origin = f" on {printable(fitted.capture.name)}" if fitted.capture else ""
     basis = f"These figures were simulated{origin}, for a target of {rate_text(fitted.target_miss_rate)}."
     return c_header(grid, name, textwrap.wrap(f"{summary} {basis}", 104)), summary
-
-
-def check_output(path: Path) -> None:
-    """Only an earlier export may be replaced."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name the header, as in -o {path / 'framepace.h'}")
-    if path.exists():
-        if not path.is_file():
-            raise InputError(f"{path} is not a plain file; leave out -o to print the header")
-        with path.open("rb") as file:
-            if file.read(len(MARKER)) not in (MARKER.encode(), b""):
-                raise InputError(
-                    f"{path} was not written by framepace export; remove it or name another file"
-                )
-
-
-def write_header(header: str, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path.resolve()) as draft:
-        draft.write_text(header, encoding="ascii")

@@ -9,10 +9,12 @@ from jinja2 import Environment, StrictUndefined
 from framepace.export.c_source import Translation, c_name, c_number
 from framepace.kernels.policies.policy import outline
 from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.base.files import FileKind
 from framepace.sweeps.simulate.jobs import jobs_of
 from framepace.sweeps.study.grid import Grid
 
 MARKER = "/* A frame pacer, written by framepace export. It is C99 and C++."
+HEADER = FileKind("a header", rb"/\* A frame pacer, written by framepace export")
 
 
 def check_name(name: str) -> None:

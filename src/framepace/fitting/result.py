@@ -12,10 +12,10 @@ from pydantic import Field, PrivateAttr, ValidationError
 from framepace.fitting.records import CaptureEvidence, Formula, Recommendation, Record
 from framepace.fitting.wording import in_words, rate_text, table_rows
 from framepace.sweeps.base.errors import InputError
-from framepace.sweeps.base.files import replacing
+from framepace.sweeps.base.files import check_output, write_file
 from framepace.sweeps.base.spreadsheet import write_csv
 from framepace.sweeps.store import study_of
-from framepace.sweeps.store.folder import LOOKUP, RECOMMENDATION
+from framepace.sweeps.store.folder import FIT_JSON, LOOKUP, LOOKUP_CSV, RECOMMENDATION
 from framepace.sweeps.store.reading import STORE
 from framepace.sweeps.study.axes import values_of
 from framepace.sweeps.study.grid import Grid
@@ -96,11 +96,10 @@ class Fit(Record):
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes recommendation.json and lookup.csv into a folder, or the first to a path ending in .json."""
         path = _file_in(folder)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as draft:
-            draft.write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        check_output(path, FIT_JSON)
         if path != Path(folder):
-            write_csv(self.to_dataframe(), path.with_name(LOOKUP))
+            write_csv(self.to_dataframe(), path.with_name(LOOKUP), LOOKUP_CSV)
+        write_file(path, self.model_dump_json(indent=1) + "\n", FIT_JSON)
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:

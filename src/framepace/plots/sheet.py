@@ -22,15 +22,20 @@ from framepace.plots.labels import tick_text
 from framepace.plots.layout import EDGE_IN, WIDTH_IN, arrange
 from framepace.plots.text import LABEL_PT, SMALL_PT, TITLE_PT, height_in, width_in, wrapped
 from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.base.files import FileKind, write_file
 
 Panels: TypeAlias = Axes | Sequence[Axes] | None
 
 DPI = 200
+_MAKER = "Matplotlib, for framepace"
 FORMATS: dict[str, dict[str, Any]] = {
-    "png": {"pil_kwargs": {"compress_level": 3}},
-    "svg": {"metadata": {"Date": None}},
-    "pdf": {"metadata": {"CreationDate": None}},
+    "png": {"metadata": {"Software": _MAKER}, "pil_kwargs": {"compress_level": 3}},
+    "svg": {"metadata": {"Creator": _MAKER, "Date": None}},
+    "pdf": {"metadata": {"Creator": _MAKER, "CreationDate": None}},
 }
+_MAKER_FIELD = rb".*?(?:tEXtSoftware\0|<dc:title>|/Creator \()"  # in PNG, SVG and PDF
+PICTURE = FileKind("a picture", _MAKER_FIELD + _MAKER.encode())
+_MATPLOTLIB_PICTURE = FileKind("a picture", _MAKER_FIELD + b"Matplotlib")
 _ROOM_IN = WIDTH_IN - 2 * EDGE_IN
 _LEGEND_KEY_IN, _LEGEND_ROW_IN = 0.42, 1.62 * SMALL_PT / 72
 _BARE_LEGEND = {
@@ -206,7 +211,7 @@ def picture_of(figure: Figure, suffix: str) -> bytes:
 
 
 def save(figure: Figure, path: str | PathLike[str]) -> Path:
-    """Writes the format that the suffix names: PNG, SVG or PDF."""
+    """Writes the format that the suffix names: PNG, SVG or PDF. Only a Matplotlib picture is replaced."""
     file = Path(path)
-    file.write_bytes(picture_of(figure, file.suffix or file.name))
+    write_file(file, picture_of(figure, file.suffix or file.name), _MATPLOTLIB_PICTURE)
     return file

@@ -13,8 +13,9 @@ from framepace.plots.sweep_curves import MAIN_VARIABLES, needed_for
 from framepace.report.gallery import exhibits
 from framepace.report.page import Picture, page
 from framepace.sweeps.base.errors import InputError
-from framepace.sweeps.base.files import replacing
-from framepace.sweeps.store.folder import FIGURE_RECORD, FIGURES, REPORT, drawn_figures
+from framepace.sweeps.base.files import check_output, write_file
+from framepace.sweeps.store.figure_files import drawn_figures, own_figure_names, replace_figures
+from framepace.sweeps.store.folder import REPORT, REPORT_PAGE
 from framepace.sweeps.study.study import Study
 
 _READ_AT_ONCE_CELLS = 2_000_000
@@ -28,7 +29,8 @@ def write_report(
     formats: Iterable[str] = ("png",),
 ) -> Path:
     """Writes figures/ and report.html, and gives the page's path. No figure of an earlier fit is left."""
-    kinds, figures = [format_of(each) for each in formats], Path(folder) / FIGURES
+    folder, kinds = Path(folder), [format_of(each) for each in formats]
+    check_output(report := folder / REPORT, REPORT_PAGE)
     runs: list[Run] = []
     omitted = ""
     try:
@@ -47,22 +49,16 @@ def write_report(
         }
         tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=tree.attrs), **nodes})
 
-    figures.mkdir(parents=True, exist_ok=True)
-    before = [path for path in drawn_figures(Path(folder)) if path.suffix[1:] in FORMATS]
-    kinds = list(dict.fromkeys([*kinds, *(path.suffix[1:] for path in before)]))
+    earlier_kinds = [path.suffix[1:] for path in drawn_figures(folder) if path.suffix[1:] in FORMATS]
+    kinds = list(dict.fromkeys([*kinds, *earlier_kinds]))
+    taken = {Path(name).stem for name in own_figure_names(folder) if Path(name).suffix[1:] in kinds}
     pictures: list[Picture] = []
-    for name, figure, in_page in exhibits(fit, tree, study, runs):
-        files = {kind: picture_of(figure, kind) for kind in kinds}
-        for kind, content in files.items():
-            with replacing(figures / f"{name}.{kind}") as draft:
-                draft.write_bytes(content)
-        png = (files.get("png") or picture_of(figure, "png")) if in_page else b""
-        pictures.append(Picture(str(figure.get_label()), [f"{name}.{kind}" for kind in kinds], png))
-    written = [file for picture in pictures for file in picture.files]
-    for stale in (path for path in before if path.name not in written):
-        stale.unlink(missing_ok=True)
-    (figures / FIGURE_RECORD).write_text("\n".join(written), "utf-8")
-
-    with replacing(report := Path(folder) / REPORT) as draft:
-        draft.write_text(page(fit, tree, study, pictures, omitted), "utf-8", "replace")
+    files: dict[str, bytes] = {}
+    for name, figure, in_page in exhibits(fit, tree, study, runs, taken):
+        drawn = {f"{name}.{kind}": picture_of(figure, kind) for kind in kinds}
+        png = (drawn.get(f"{name}.png") or picture_of(figure, "png")) if in_page else b""
+        pictures.append(Picture(str(figure.get_label()), list(drawn), png))
+        files |= drawn
+    replace_figures(folder, files)
+    write_file(report, page(fit, tree, study, pictures, omitted), REPORT_PAGE)
     return report
