@@ -26,3 +26,8 @@ SCALERS: dict[str, PolicyFunction] = {
     "auto": auto_scaler,
 }
 ALL_SCALERS = ("fixed", *SCALERS)
+
+# Raise a kind's version with any change to its rule or its defaults, so that a stored result is never mixed
+# with another rule's cells. A kind that is not listed is at version 1. test_rule_versions.py pins each rule.
+POLICY_VERSIONS: dict[str, int] = {"auto": 2, "gdk_sample": 2}
+SCALER_VERSIONS: dict[str, int] = {}

@@ -47,7 +47,7 @@ def of_type(panel, kind):
 )
 def test_every_figure_that_applies_is_legible_and_has_data(request, legible, study, names):
     result = request.getfixturevalue(study)
-    drawn = list(exhibits(result.fit, result.tree, result.fit.study, runs_of(result.fit, None, None)))
+    drawn = list(exhibits(result.fit, result.tree, result.fit.study, runs_of(result.fit, None, None), set()))
     assert {each.name for each in drawn} == names | BY_FRAME
     for each in drawn:
         legible(each.figure)

@@ -67,7 +67,9 @@ def _drawn(fit: Fit, tree: xr.DataTree | None, study: Study | None, runs: list[R
         yield Exhibit(name, capture_overview(capture), True)
 
 
-def exhibits(fit: Fit, tree: xr.DataTree | None, study: Study | None, runs: list[Run], taken: set[str]) -> Iterator[Exhibit]:
+def exhibits(
+    fit: Fit, tree: xr.DataTree | None, study: Study | None, runs: list[Run], taken: set[str]
+) -> Iterator[Exhibit]:
     """Each figure as it is drawn, under a name that is its own on any file system, and not `taken`."""
     taken = set(taken)
     for exhibit in _drawn(fit, tree, study, runs):
