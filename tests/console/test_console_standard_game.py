@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from framepace.console import Display, GpuCosts, run_standard_game
+from framepace.console import Display, GpuCosts, Resolution, run_standard_game
 from framepace.kernels.limits import STAGE_KEYS
 from framepace.sweeps.base.errors import InputError
 
@@ -27,6 +27,23 @@ def tracking_pacer(policy, interval_us, period):
     return pacer
 
 
+def steps_scaler(budget_us, shares):
+    calm = 0
+
+    def scaler(seen, remaining_us, share):
+        nonlocal calm
+        calm = calm + 1 if 8 * seen.gpu_us < 7 * budget_us else 0
+        shares.append(seen.pixel_share)
+        if seen.gpu_us > budget_us:
+            return share - 112 / 1024
+        if calm == 5:
+            calm = 0
+            return share + 64 / 1024
+        return share
+
+    return scaler
+
+
 @pytest.mark.parametrize("path", WORKED, ids=lambda path: path.stem)
 def test_worked_trace(path):
     study = tomllib.loads(path.read_text())
@@ -34,6 +51,7 @@ def test_worked_trace(path):
     loads_us = (pd.read_csv(path.with_suffix(".loads.csv"))[list(STAGE_KEYS)] * 1000).round().astype(int)
     interval_us = 1_000_000 // frame["fps"]
     swap_chain = {key: frame[key] for key in ("buffers", "throttle", "tear_percent") if key in frame}
+    scaling, shares = study.get("scaling"), []
     trace = run_standard_game(
         np.resize(loads_us.to_numpy(), (study["run"]["frames"], 5)),
         display=Display(**study["display"], **swap_chain),
@@ -43,8 +61,10 @@ def test_worked_trace(path):
         pacer=tracking_pacer(policy, interval_us, frame["period"]) if kind == "tracking" else None,
         render_thread=frame["render_thread"],
         early_start_us=frame["early_start_ms"] * 1000 if "early_start_ms" in frame else None,
+        resolution=scaling and Resolution(scaler=steps_scaler(scaling["budget_ms"] * 1000, shares)),
     )
     expected = pd.read_csv(path.with_suffix(".expected.csv")).to_dict("list")
+    assert shares == expected.pop("pixel_share", [])[:-1]
     assert {name: trace[name].values.tolist() for name in expected} == expected
 
 

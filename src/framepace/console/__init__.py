@@ -15,6 +15,7 @@ from framepace.console.device import Console, StatisticsResult
 from framepace.console.frames import FrameStatistics, Token
 from framepace.console.machine import DeadlockError
 from framepace.console.queues import Queue
+from framepace.console.resolution import Resolution
 from framepace.console.settings import Display, GpuCosts
 from framepace.console.standard_game import run_standard_game
 from framepace.console.studies import trace
@@ -35,6 +36,7 @@ __all__ = [
     "GameThread",
     "GpuCosts",
     "Queue",
+    "Resolution",
     "ScheduleFlag",
     "SignaledIndex",
     "StatisticsResult",

@@ -13,7 +13,7 @@ from framepace.console.constants import (
     Status,
     WaitFlag,
 )
-from framepace.console.frames import FrameStatistics, Token
+from framepace.console.frames import FrameStatistics, Token, log_of
 from framepace.console.machine import Machine
 from framepace.console.queues import MAX_WORK_US, Queue
 from framepace.console.schedule import Entry, Timing
@@ -24,6 +24,7 @@ from framepace.kernels.limits import MAX_INTERVAL_US, MAX_PERIOD
 from framepace.sweeps.base.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 INTERVAL_TOLERANCE = 0.002
@@ -35,11 +36,27 @@ class StatisticsResult(NamedTuple):
 
 
 class Console:
-    """One device in virtual time. Game threads are generators, and yield the calls that block."""
+    """One device in virtual time. Game threads are generators, and yield the calls that block.
+
+    Parameters
+    ----------
+    display
+        The display and swap chain. The default is a fixed 60 Hz.
+    costs
+        What GPU waits cost. The default is nothing.
+
+    Attributes
+    ----------
+    direct, compute : Queue
+        The two GPU queues.
+    pixel_share : float
+        Set it to record the resolution of the frames presented from now on. It changes no timing.
+    """
 
     def __init__(self, display: Display | None = None, costs: GpuCosts | None = None) -> None:
         self._machine = machine = Machine(display or Display())
         self.direct, self.compute = (Queue(machine.gpu, q, costs or GpuCosts()) for q in machine.gpu.queues)
+        self.pixel_share = 1.0
 
     @property
     def now_us(self) -> int:
@@ -86,6 +103,21 @@ class Console:
         """The frames that have flipped so far, as `framepace.trace` gives them."""
         return self._machine.trace()
 
+    def frame_log(self) -> "pd.DataFrame":
+        """The frames that have flipped so far, as the log that `framepace validate` reads.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each frame. Save it with `to_csv(path, index=False)`.
+        """
+        return log_of(self._machine.chain.flipped)
+
+    def deadline_us(self, token: Token) -> int | None:
+        """When a frame is due on screen, or None for an early token whose origin is still to come."""
+        frame = self._machine.chain.find(token)
+        return frame.tick.deadline_us if frame and frame.tick else None
+
     def create_event(self, name: str = "unnamed", *, manual_reset: bool = False) -> Event:
         return Event(self._machine.waits, name, manual_reset)
 
@@ -108,6 +140,9 @@ class Console:
         interval_us = round(length_us / refresh_us) * refresh_us if usable else 0
         if not 0 < interval_us <= MAX_INTERVAL_US or abs(length_us / interval_us - 1) > INTERVAL_TOLERANCE:
             problem = f"the length must be a multiple of the refresh period, {refresh_us} us, up to 1 s."
+            return self._invalid("set_frame_interval_x", problem)
+        if interval_us // machine.display.scans_a_frame(interval_us) < refresh_us:
+            problem = "the panel's range is too narrow to scan a picture evenly in that length."
             return self._invalid("set_frame_interval_x", problem)
         if period not in range(1, MAX_PERIOD + 1):
             return self._invalid("set_frame_interval_x", f"the period must be 1 to {MAX_PERIOD}.")
@@ -159,7 +194,7 @@ class Console:
             status = Status.S_FALSE if index == SignaledIndex.NONE else Status.S_OK
             if kind != FrameEvent.ORIGIN:
                 return WaitResult(status, token, index)
-            if status is Status.S_FALSE and machine.gpu.hung and machine.signals.throttled():
+            if status is Status.S_FALSE and machine.gpu.hung and machine.signals.slots.throttled():
                 return WaitResult(Status.D3DERR_DEVICEREMOVED)
             early = status is Status.S_FALSE and flags & WaitFlag.PROCESS_TOKEN_ON_TIMEOUT
             issued = machine.signals.take_token() if early or index == SignaledIndex.PRIMARY else None
@@ -183,7 +218,7 @@ class Console:
         else:
             for queue in machine.gpu.queues:
                 queue.submit(EndFrame())
-            chain.present(frame, call)
+            chain.present(frame, call, self.pixel_share)
         return call
 
     def get_frame_statistics_x(self, token: Token) -> StatisticsResult:

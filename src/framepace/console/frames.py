@@ -8,7 +8,13 @@ from framepace.console.threads import Call
 from framepace.sweeps.base.variables import TRACE_VARIABLES, trace_dataset
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
+
+LOG_COLUMNS = (
+    *("frame", "interval_us", "period", "offset_us", "request_us"),
+    *("origin_us", "start_us", "present_us", "done_us", "flip_us", "gpu_busy_us"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +31,31 @@ class Tick(NamedTuple):
     origin_us: int
     deadline_us: int
     interval_us: int
+    period: int
+    offset_us: int  # as it was requested, before rounding to a line
+
+
+class Flip(NamedTuple):
+    time_us: int
+    missed: bool
+    torn: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class FrameStatistics:
-    """The times of a frame that has flipped. Each field is a variable of the trace."""
+    """What is known about a frame that has flipped. It has every variable of the trace, and these.
+
+    Attributes
+    ----------
+    interval_us, period, offset_us
+        The timing in force for the frame's slot. The offset is not rounded to a line.
+    present_call_us
+        When PresentX was called. `present_us` is when it returned.
+    gpu_us
+        The time that the two queues spent on the frame's work, added up.
+    pixel_share
+        `Console.pixel_share` at the frame's present.
+    """
 
     frame: int
     slot: int
@@ -52,6 +78,12 @@ class FrameStatistics:
     graphics_end_us: int
     compute_start_us: int
     compute_end_us: int
+    interval_us: int
+    period: int
+    offset_us: int
+    present_call_us: int
+    gpu_us: int
+    pixel_share: float
 
     @property
     def duration_us(self) -> int:
@@ -67,14 +99,16 @@ class Frame:
     start_us: int
     tick: Tick | None = None
     request_us: int = 0
+    pixel_share: float = 1.0
+    gpu_us: int = 0
+    present_call_us: int = 0
     blocked_present: Call | None = None
     present_us: int | None = None
     done_us: int | None = None
     stages: dict[str, tuple[int, int]] = field(default_factory=dict)
 
-    def statistics(self, flip_us: int, previous_flip_us: int | None, torn: bool) -> FrameStatistics:
+    def statistics(self, flip: Flip) -> FrameStatistics:
         assert self.tick and self.done_us is not None and self.present_us is not None
-        late = flip_us > self.tick.deadline_us
         stages = {"update": (self.start_us, self.start_us)} | self.stages
         return FrameStatistics(
             frame=self.token.frame,
@@ -83,12 +117,18 @@ class Frame:
             start_us=self.start_us,
             done_us=self.done_us,
             deadline_us=self.tick.deadline_us,
-            flip_us=flip_us,
-            latency_us=flip_us - min(self.start_us, self.tick.origin_us),
+            flip_us=flip.time_us,
+            latency_us=flip.time_us - min(self.start_us, self.tick.origin_us),
             request_us=self.request_us,
-            late=late,
-            missed=late if previous_flip_us is None else flip_us - previous_flip_us > self.tick.interval_us,
-            torn=torn,
+            late=flip.time_us > self.tick.deadline_us,
+            missed=flip.missed,
+            torn=flip.torn,
+            interval_us=self.tick.interval_us,
+            period=self.tick.period,
+            offset_us=self.tick.offset_us,
+            present_call_us=self.present_call_us,
+            gpu_us=self.gpu_us,
+            pixel_share=self.pixel_share,
             present_us=self.present_us,
             **{f"{stage}_start_us": span[0] for stage, span in stages.items()},
             **{f"{stage}_end_us": span[1] for stage, span in stages.items()},
@@ -98,3 +138,11 @@ class Frame:
 def trace_of(flipped: Sequence[FrameStatistics], attrs: Mapping[str, object]) -> "xr.Dataset":
     columns = {name: [getattr(frame, name) for frame in flipped] for name in TRACE_VARIABLES}
     return trace_dataset(columns, attrs)
+
+
+def log_of(flipped: Sequence[FrameStatistics]) -> "pd.DataFrame":
+    import pandas as pd
+
+    renamed = {"present_us": "present_call_us", "gpu_busy_us": "gpu_us"}
+    columns = {name: [getattr(frame, renamed.get(name, name)) for frame in flipped] for name in LOG_COLUMNS}
+    return pd.DataFrame(columns, dtype="int64")

@@ -18,7 +18,7 @@ class Processor:
         self._recording = False
         self.busy = False
         self.frame = 0
-        self._start_us = self._end_us = 0
+        self._start_us = self._end_us = self._work_us = 0
 
     @property
     def stall(self) -> Stall | None:
@@ -78,17 +78,18 @@ class Processor:
             self._commands.popleft()
             match command:
                 case TakeUp(frame):
-                    self.frame, self._start_us = frame, now_us
+                    self.frame, self._start_us, self._work_us = frame, now_us, 0
                 case MarkStart():
                     self._start_us = now_us
                 case Work(duration_us):
+                    self._work_us += duration_us
                     self._occupy_until(now_us + duration_us)
                 case Store(cell, value):
                     cell.store(now_us, value)
                 case EndFrame():
                     # The present is a command of the direct queue, so only that queue lasts until it.
                     end_us = now_us if self.name == "direct" else self._end_us
-                    chain.on_queue_end(self.frame, self._stage, (self._start_us, end_us))
+                    chain.on_queue_end(self.frame, self._stage, (self._start_us, end_us), self._work_us)
             self._end_us = now_us
         self._gpu.judge_later()
 

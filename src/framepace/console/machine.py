@@ -31,7 +31,7 @@ class Machine:
         self.display = display
         self.clock = Clock()
         self.threads = Threads(self.clock)
-        self.waits = Waits(self.clock, self.threads)
+        self.waits = Waits(self.clock, self.threads, origins_lapse=not display.variable_refresh)
         self.schedule = Schedule()
         self.chain = SwapChain(self.clock, display, self.schedule, self._on_flip)
         self.signals = Signals(self.clock, display, self.schedule, self.chain, self.waits)
@@ -85,7 +85,7 @@ class Machine:
             return f"the {kind} (the console is suspended)"
         if not self.schedule.entries.get(kind):
             return f"the {kind} (which is not scheduled)"
-        if kind is FrameEvent.ORIGIN and self.signals.throttled():
+        if kind is FrameEvent.ORIGIN and self.signals.slots.throttled():
             oldest = len(self.chain.flipped)
             unpresented = ", and it has not been presented" if oldest >= self.chain.presented else ""
             return f"the origin (withheld until frame {oldest} flips{unpresented})"
@@ -94,7 +94,7 @@ class Machine:
     def _quiet_us(self) -> int:
         """How long only the display must have run before it is sure to wake nobody."""
         in_force_us = self.schedule.timing.interval_us if self.schedule.timing else 0
-        return (MAX_PERIOD + 2) * max(in_force_us, self.signals.slot_interval_us)
+        return (MAX_PERIOD + 2) * max(in_force_us, self.signals.slots.timing.interval_us)
 
     def _on_flip(self) -> None:
         self._last_progress_us = self.clock.now_us

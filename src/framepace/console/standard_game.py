@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from framepace.console.constants import INFINITE, FrameEvent, Status, WaitFlag
 from framepace.console.device import Console
 from framepace.console.frames import FrameStatistics, Token
 from framepace.console.machine import DeadlockError
+from framepace.console.resolution import Resolution
 from framepace.console.settings import Display, GpuCosts
 from framepace.console.threads import Call, GameThread
 from framepace.kernels.limits import STAGE_KEYS
@@ -37,13 +39,40 @@ def run_standard_game(
     early_start_us: int | None = None,
     gpu_program: GpuProgram | None = None,
     costs: GpuCosts | None = None,
+    resolution: Resolution | None = None,
+    frame_log: str | PathLike[str] | None = None,
 ) -> "xr.Dataset":
-    """Play one frame for each row of `loads_us` (columns in STAGE_KEYS order) and return the trace.
+    """Play the frame loop that the kernels model.
 
-    `pacer` is called once a frame, with the statistics of the frame `largest_period` before it (one more
-    with early starts) or None, and returns the `(offset_us, period)` that travel with the present.
-    `gpu_program(console, n)` queues frame n's commands at its kickoff, in place of graphics then compute.
-    If the GPU hangs, the trace ends there and its `hung` attribute is 1.
+    Parameters
+    ----------
+    loads_us
+        Whole microseconds, shape (frames, 5): update, render, kickoff, graphics and compute.
+    display, costs
+        As for `Console`.
+    interval_us, offset_us, period
+        The first schedule.
+    largest_period
+        The largest period that the pacer may request. The default is `period`.
+    pacer
+        Called once a frame, with the statistics of the frame `largest_period` before it (one more with
+        early starts) or None. It returns the `(offset_us, period)` that travel with the present.
+    render_thread
+        Whether a frame's update may overlap the rendering of the one before.
+    early_start_us
+        How long the game waits for an origin before it starts without one. The default is for ever.
+    gpu_program
+        `gpu_program(console, n)` queues frame n's commands at its kickoff, in place of graphics then
+        compute. It finds the frame's share in `console.pixel_share`.
+    resolution
+        Turns dynamic resolution on.
+    frame_log
+        A CSV file in which to save the run as a frame log.
+
+    Returns
+    -------
+    xarray.Dataset
+        The trace, along `frame`. If the GPU hangs, it ends there and its `hung` attribute is 1.
     """
     loads = np.asarray(loads_us)
     if loads.shape[1:] != (len(STAGE_KEYS),) or not len(loads) or loads.dtype.kind not in "iu":
@@ -60,15 +89,18 @@ def run_standard_game(
         pacer or (lambda _: (offset_us, period)),
         early_start_us,
         gpu_program,
+        resolution or Resolution(),
     )
     game.request(offset_us, period)
     threads = game.two_threads() if render_thread else [game.main_thread()]
     try:
-        return console.run(*threads, frames=len(loads))
+        console.run(*threads, frames=len(loads))
     except DeadlockError:
         if not console.hung:
             raise
-        return console.trace()
+    if frame_log is not None:
+        console.frame_log().to_csv(frame_log, index=False)
+    return console.trace()
 
 
 @dataclass
@@ -80,9 +112,11 @@ class _Game:
     pacer: Pacer
     early_start_us: int | None
     gpu_program: GpuProgram | None
+    resolution: Resolution
 
     def __post_init__(self) -> None:
         self._tokens: list[Token] = []
+        self._gpu_us: list[int] = []
 
     def request(self, offset_us: int, period: int) -> None:
         console = self.console
@@ -139,6 +173,11 @@ class _Game:
     def _render(self, frame: int) -> GameThread:
         console, token = self.console, self._tokens[frame]
         _, render_us, kickoff_us, graphics_us, compute_us = self.loads_us[frame]
+        seen, deadline_us = self._newest_seen(frame), console.deadline_us(token)
+        remaining_us = None if deadline_us is None else deadline_us - console.now_us
+        console.pixel_share = self.resolution.share(seen, remaining_us, console.pixel_share)
+        graphics_us = self.resolution.graphics_us(graphics_us, console.pixel_share)
+        self._gpu_us.append(graphics_us + compute_us)
         kickoff_us = min(kickoff_us, render_us)
         yield console.cpu_render(token, kickoff_us)
         if self.gpu_program:
@@ -154,7 +193,7 @@ class _Game:
             console.compute.wait_x("graphics done", frame + 1)
             console.compute.mark_start()
             console.compute.work(compute_us)
-        self.request(*self.pacer(self._newest_seen(frame)))
+        self.request(*self.pacer(seen))
         yield console.present_x(token)
 
     def _newest_seen(self, frame: int) -> FrameStatistics | None:
@@ -163,4 +202,5 @@ class _Game:
             return None
         statistics = self.console.get_frame_statistics_x(self._tokens[seen]).statistics
         assert statistics, "the throttle guarantees that this frame has flipped"
-        return statistics
+        # A program may queue other work, but the model's GPU time is that of the two stages.
+        return replace(statistics, gpu_us=self._gpu_us[seen]) if self.gpu_program else statistics

@@ -1,10 +1,11 @@
-"""Frames from token to flip: presents, swap buffers and tearing."""
+"""Frames from token to flip: presents and swap buffers."""
 
 from collections.abc import Callable
 
 from framepace.console.clock import Clock, Phase
 from framepace.console.constants import Status
 from framepace.console.frames import Frame, FrameStatistics, Tick, Token
+from framepace.console.panels import FixedPanel, VariablePanel
 from framepace.console.schedule import Schedule
 from framepace.console.settings import Display
 from framepace.console.threads import Call
@@ -18,6 +19,7 @@ class SwapChain:
         self._display = display
         self._schedule = schedule
         self._on_flip = on_flip
+        self.panel = VariablePanel(display) if display.variable_refresh else FixedPanel(display)
         self.frames: list[Frame] = []
         self.flipped: list[FrameStatistics] = []
         self.with_origin = 0
@@ -50,8 +52,9 @@ class SwapChain:
         self.with_origin += 1
         self._release_present(frame)
 
-    def present(self, frame: Frame, call: Call) -> None:
+    def present(self, frame: Frame, call: Call, pixel_share: float) -> None:
         self.presented += 1
+        frame.present_call_us, frame.pixel_share = self._clock.now_us, pixel_share
         frame.request_us = self._schedule.requested_offset_us
         frame.stages.setdefault("render", (self._clock.now_us, self._clock.now_us))
         frame.blocked_present = call
@@ -62,7 +65,8 @@ class SwapChain:
         buffers = self._display.buffers or self._schedule.largest_period + 1
         return number < buffers or len(self.flipped) > number - buffers + 1
 
-    def on_queue_end(self, number: int, stage: str, span: tuple[int, int]) -> None:
+    def on_queue_end(self, number: int, stage: str, span: tuple[int, int], work_us: int) -> None:
+        self.frames[number].gpu_us += work_us
         self.frames[number].stages[stage] = span
         self._check_done(self.frames[number])
 
@@ -81,19 +85,13 @@ class SwapChain:
 
     def _arm_flip(self, frame: Frame) -> None:
         """Book the flip of the oldest frame, which is done."""
-        assert frame.tick
-        display = self._display
-        time_us = max(self._clock.now_us, frame.tick.deadline_us)
-        if self.flipped:
-            time_us = max(time_us, display.vblank_after(self.flipped[-1].flip_us))
-        if 100 * (time_us % display.refresh_us) > display.tear_percent * display.refresh_us:
-            time_us = display.vblank_after(time_us)
+        assert frame.tick and frame.done_us is not None
+        time_us = self.panel.flip_time(frame.done_us + self._display.flip_lead_us, frame.tick)
         self._clock.at(time_us, Phase.FLIP, lambda: self._flip(frame))
 
     def _flip(self, frame: Frame) -> None:
-        now_us = self._clock.now_us
-        previous_us = self.flipped[-1].flip_us if self.flipped else None
-        self.flipped.append(frame.statistics(now_us, previous_us, now_us % self._display.refresh_us != 0))
+        assert frame.tick
+        self.flipped.append(frame.statistics(self.panel.show(self._clock.now_us, frame.tick)))
         self._schedule.on_flip()
         self._on_flip()
         for following in self.in_flight[:1]:

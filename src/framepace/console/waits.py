@@ -79,7 +79,9 @@ class Wait:
 class Waits:
     """Every wait in progress, served oldest first."""
 
-    def __init__(self, clock: Clock, threads: Threads) -> None:
+    def __init__(self, clock: Clock, threads: Threads, *, origins_lapse: bool) -> None:
+        # Where no tick can replace a pending origin, a wait for one need not see the instant's tick first.
+        self._frame_wait_phase = Phase.FRAME_WAIT if origins_lapse else Phase.GAME
         self._clock = clock
         self.threads = threads
         self._waits: list[Wait] = []
@@ -100,18 +102,23 @@ class Waits:
             if not wait.on_frame_event and (index := wait.take_signals()) is not None:
                 self._end(wait, wait.outcome(index))
         if any(wait.satisfied for wait in self._waits):
-            self._clock.soon(Phase.FRAME_WAIT, self._judge)
+            self._clock.soon(self._frame_wait_phase, self._serve)
 
     def abort_frame_waits(self) -> None:
         for wait in list(self._waits):
             if wait.on_frame_event:
                 self._end(wait, WaitResult(Status.D3DERR_DEVICEREMOVED))
 
-    def _judge(self) -> None:
+    def _serve(self) -> None:
         for wait in list(self._waits):
             if (index := wait.take_signals()) is not None:
                 self._end(wait, wait.outcome(index))
-            elif wait.expires_us == self._clock.now_us:
+
+    def _judge(self) -> None:
+        """A signal at the very moment of a timeout wins."""
+        self._serve()
+        for wait in list(self._waits):
+            if wait.expires_us == self._clock.now_us:
                 self._end(wait, wait.outcome(SignaledIndex.NONE))
 
     def _end(self, wait: Wait, result: object) -> None:
