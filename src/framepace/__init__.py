@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from framepace import plots as plots
     from framepace.fitting import Fit as Fit
     from framepace.fitting import fit as fit
+    from framepace.kernels.policies.policy import ScalerFrame as ScalerFrame
     from framepace.kernels.policies.policy import SeenFrame as SeenFrame
     from framepace.kernels.policies.policy import State as State
     from framepace.sweeps.base.errors import InputError as InputError
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from framepace.sweeps.store import study_of as study_of
     from framepace.sweeps.study.axes import Range as Range
     from framepace.sweeps.study.gpu.commands import Gpu as Gpu
+    from framepace.sweeps.study.scaling import Scaling as Scaling
     from framepace.sweeps.study.study import Study as Study
     from framepace.sweeps.study.study import load_study as load_study
     from framepace.sweeps.study.tables import Display as Display
@@ -30,13 +32,14 @@ if TYPE_CHECKING:
 
 # Numba and xarray are slow to import, so each name loads when it is first used.
 _HOMES = {
-    "kernels.policies.policy": ("SeenFrame", "State"),
+    "kernels.policies.policy": ("ScalerFrame", "SeenFrame", "State"),
     "sweeps.study.axes": ("Range",),
     "sweeps.captures": ("Capture", "read_capture"),
     "sweeps.base.errors": ("InputError",),
     "fitting": ("Fit", "fit"),
     "sweeps.study.gpu.commands": ("Gpu",),
     "sweeps.store": ("finished", "open_result", "study_of"),
+    "sweeps.study.scaling": ("Scaling",),
     "sweeps.study.study": ("Study", "load_study"),
     "sweeps.run.sweeping": ("sweep",),
     "sweeps.study.tables": ("Display", "Frame", "Policy", "Run", "Workload"),

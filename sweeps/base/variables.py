@@ -1,16 +1,20 @@
-"""Every result variable: its name, unit, label and meaning. Outputs, attributes and plots read this."""
+"""Every result variable: its name, unit, label and meaning, and for a sweep how it is worked out."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
     import xarray as xr
 
+Floats = NDArray[np.float64]
 
-class Variable(NamedTuple):
+
+@dataclass(frozen=True)
+class Variable:
     units: str
     label: str
     description: str
@@ -20,22 +24,132 @@ class Variable(NamedTuple):
         return {"units": self.units, "long_name": self.label, "description": self.description}
 
 
+class Limits(NamedTuple):
+    """95 % confidence limits."""
+
+    low: Floats
+    high: Floats
+
+
+class Totals(Protocol):
+    """What metrics are finished from. Each array has an entry for each cell."""
+
+    def __getitem__(self, name: str) -> Floats:
+        """One of the kernels' sums."""
+
+    def mean(self, name: str) -> Floats:
+        """A sum for each frame."""
+
+    def latency_percentile_us(self, percent: int) -> Floats: ...
+    @property
+    def devices(self) -> int: ...
+    @property
+    def vrr_interval_us(self) -> Floats:
+        """The frame interval under variable refresh, and 0 under fixed."""
+
+    @property
+    def latency_variance(self) -> Floats: ...
+    @property
+    def latency_max_us(self) -> Floats: ...
+    @property
+    def miss_limits(self) -> Limits: ...
+    @property
+    def latency_limits(self) -> Limits: ...
+
+
+@dataclass(frozen=True)
+class Metric(Variable):
+    """A figure of each cell of a sweep, with the sums that it is made from."""
+
+    finish: Callable[[Totals], Floats]
+    needs_scaling: bool = False  # only a study with [scaling] has it
+    needs_histogram: bool = False
+
+
+def _repeat_rate(totals: Totals) -> Floats:
+    # Under variable refresh no interval is skipped: the slots slip instead.
+    slipped = 1 - totals["frames"] * totals.vrr_interval_us / totals["elapsed_us"]
+    return np.where(totals.vrr_interval_us > 0, slipped, 1 - totals["fresh_intervals"] / totals["intervals"])
+
+
 SWEEP_VARIABLES = {
-    "miss_rate": Variable("1", "Miss rate", "Share of frames that left the last picture up too long"),
-    "miss_rate_low": Variable("1", "Miss rate, lower limit", "Lower 95 % confidence limit on miss_rate"),
-    "miss_rate_high": Variable("1", "Miss rate, upper limit", "Upper 95 % confidence limit on miss_rate"),
-    "late_rate": Variable("1", "Late rate", "Share of frames that flipped after their deadline"),
-    "tear_rate": Variable("1", "Tear rate", "Share of frames that flipped between vblanks"),
-    "hang_rate": Variable("1", "Hang rate", "Share of devices whose GPU hung"),
-    "repeat_rate": Variable("1", "Repeat rate", "Share of frame intervals that brought no new frame"),
-    "achieved_fps": Variable("Hz", "Achieved frame rate", "Frames flipped a second"),
-    "latency_mean_us": Variable("us", "Mean latency", "Mean time from input sample to flip"),
-    "latency_mean_low_us": Variable("us", "Mean latency, lower limit", "Lower 95 % limit on the mean"),
-    "latency_mean_high_us": Variable("us", "Mean latency, upper limit", "Upper 95 % limit on the mean"),
-    "latency_std_us": Variable("us", "Latency deviation", "Standard deviation of latency over frames"),
-    "latency_p50_us": Variable("us", "Median latency", "Median latency, to within 1 %"),
-    "latency_p99_us": Variable("us", "99th percentile latency", "99th percentile of latency, to within 1 %"),
-    "latency_max_us": Variable("us", "Worst latency", "Largest latency of any frame"),
+    "miss_rate": Metric(
+        "1",
+        "Miss rate",
+        "Share of frames that left the last picture up too long",
+        lambda totals: totals.mean("missed"),
+    ),
+    "miss_rate_low": Metric(
+        "1",
+        "Miss rate, lower limit",
+        "Lower 95 % confidence limit on miss_rate",
+        lambda totals: totals.miss_limits.low,
+    ),
+    "miss_rate_high": Metric(
+        "1",
+        "Miss rate, upper limit",
+        "Upper 95 % confidence limit on miss_rate",
+        lambda totals: totals.miss_limits.high,
+    ),
+    "late_rate": Metric(
+        "1",
+        "Late rate",
+        "Share of frames that flipped after their deadline",
+        lambda totals: totals.mean("late"),
+    ),
+    "tear_rate": Metric(
+        "1", "Tear rate", "Share of frames that flipped between vblanks", lambda totals: totals.mean("torn")
+    ),
+    "hang_rate": Metric(
+        "1", "Hang rate", "Share of devices whose GPU hung", lambda totals: totals["hung"] / totals.devices
+    ),
+    "repeat_rate": Metric(
+        "1", "Repeat rate", "Share of frame intervals that brought no new frame", _repeat_rate
+    ),
+    "achieved_fps": Metric(
+        "Hz",
+        "Achieved frame rate",
+        "Frames flipped a second",
+        lambda totals: 1e6 * totals["frames"] / totals["elapsed_us"],
+    ),
+    "latency_mean_us": Metric(
+        "us", "Mean latency", "Mean time from input sample to flip", lambda totals: totals.mean("latency")
+    ),
+    "latency_mean_low_us": Metric(
+        "us",
+        "Mean latency, lower limit",
+        "Lower 95 % limit on the mean",
+        lambda totals: totals.latency_limits.low,
+    ),
+    "latency_mean_high_us": Metric(
+        "us",
+        "Mean latency, upper limit",
+        "Upper 95 % limit on the mean",
+        lambda totals: totals.latency_limits.high,
+    ),
+    "latency_std_us": Metric(
+        "us",
+        "Latency deviation",
+        "Standard deviation of latency over frames",
+        lambda totals: np.sqrt(totals.latency_variance),
+    ),
+    "latency_p50_us": Metric(
+        "us",
+        "Median latency",
+        "Median latency, to within 1 %",
+        lambda totals: totals.latency_percentile_us(50),
+        needs_histogram=True,
+    ),
+    "latency_p99_us": Metric(
+        "us",
+        "99th percentile latency",
+        "99th percentile of latency, to within 1 %",
+        lambda totals: totals.latency_percentile_us(99),
+        needs_histogram=True,
+    ),
+    "latency_max_us": Metric(
+        "us", "Worst latency", "Largest latency of any frame", lambda totals: totals.latency_max_us
+    ),
 }
 
 TRACE_VARIABLES = {

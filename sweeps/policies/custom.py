@@ -14,7 +14,9 @@ from types import FunctionType
 from framepace.kernels.limits import MAX_PERIOD, MAX_WINDOW
 from framepace.kernels.policies.policy import (
     FRAME_FIELDS,
+    SCALER_FIELDS,
     PolicyFunction,
+    ScalerFrame,
     SeenFrame,
     State,
     outline,
@@ -60,13 +62,13 @@ def _describe(error: Exception, files: set[str]) -> str:
     return f"{places[-1] if places else min(files)}: {type(error).__name__}: {error}"
 
 
-def _problems(function: PolicyFunction) -> Iterator[str]:
+def _problems(function: PolicyFunction, fields: tuple[str, ...]) -> Iterator[str]:
     shape, here = outline(function), _place_of(function)
     for field, place in shape.frame_reads.items():
-        if field not in FRAME_FIELDS:
-            yield f"{place}: there is no frame.{field}. {suggest(field, FRAME_FIELDS)}"
+        if field not in fields:
+            yield f"{place}: there is no frame.{field}. {suggest(field, fields)}"
     for field, place in shape.frame_writes.items():
-        if field != "period":
+        if field != "period" or field not in fields:
             yield f"{place}: frame.{field} cannot be assigned; keep it in state"
     for field, place in shape.state_reads.items():
         if field not in shape.state:
@@ -95,7 +97,7 @@ def _problems(function: PolicyFunction) -> Iterator[str]:
                 yield f"{place}: a policy cannot draw random numbers, or no result could be repeated"
 
 
-def check_function(function: PolicyFunction) -> None:
+def check_function(function: PolicyFunction, fields: tuple[str, ...] = FRAME_FIELDS) -> None:
     """Refuses the mistakes that show without running it."""
     if not isinstance(function, FunctionType) or hasattr(function, "__wrapped__"):
         raise InputError("a policy is a plain Python function, with no decorator")
@@ -105,8 +107,12 @@ def check_function(function: PolicyFunction) -> None:
             f"{_place_of(function)}: write it as def {function.__name__}(frame, state, margin_us=1000), "
             "with no * in its parameters"
         )
-    if problem := next(_problems(function), None):
+    if problem := next(_problems(function, fields), None):
         raise InputError(problem)
+
+
+def check_scaler(function: PolicyFunction) -> None:
+    check_function(function, SCALER_FIELDS)
 
 
 def rehearse(function: PolicyFunction, parameters: list[float]) -> None:
@@ -117,18 +123,39 @@ def rehearse(function: PolicyFunction, parameters: list[float]) -> None:
         frame.interval_us = frame.budget_us = _REHEARSAL_INTERVAL_US
         frame.late = frame.missed = float(duration_us > frame.budget_us)
         frame.lead_us = lead_us
-        try:
-            lead_us = function(frame, state, *parameters)
-        except (NameError, LookupError, TypeError, AttributeError) as error:
-            files = {each.__code__.co_filename for each in with_helpers(function)}
-            raise InputError(f"{_describe(error, files)}\n  {_ALLOWED}") from None
-        except (ArithmeticError, ValueError):
-            return  # compiled, these give infinity or NaN
-        if isinstance(lead_us, bool) or not isinstance(lead_us, Real):
-            raise InputError(
-                f"{_place_of(function)}: {function.__name__} returned {lead_us!r:.40}; "
-                "it must return its lead in microseconds on every path"
-            )
+        lead_us = _rehearsed(function, (frame, state, *parameters), "its lead in microseconds")
+        if math.isnan(lead_us):
+            return
+
+
+def rehearse_scaler(function: PolicyFunction, parameters: list[float]) -> None:
+    """As `rehearse`, for a scaler."""
+    frame, state, share = ScalerFrame(), State(), 1.0
+    for count, duration_us in enumerate(_REHEARSAL_DURATIONS_US, start=1):
+        vars(frame).update(dict.fromkeys(SCALER_FIELDS, duration_us), count=float(count))
+        frame.interval_us = frame.budget_us = frame.gpu_budget_us = _REHEARSAL_INTERVAL_US
+        frame.late = frame.missed = float(duration_us > frame.budget_us)
+        frame.min_pixel_share, frame.fixed_cost_share = 0.5, 0.375
+        frame.pixel_share = frame.last_share = min(max(share, frame.min_pixel_share), 1.0)
+        share = _rehearsed(function, (frame, state, *parameters), "a pixel share")
+        if math.isnan(share):
+            return
+
+
+def _rehearsed(function: PolicyFunction, arguments: tuple[object, ...], expected: str) -> float:
+    try:
+        result = function(*arguments)
+    except (NameError, LookupError, TypeError, AttributeError) as error:
+        files = {each.__code__.co_filename for each in with_helpers(function)}
+        raise InputError(f"{_describe(error, files)}\n  {_ALLOWED}") from None
+    except (ArithmeticError, ValueError):
+        return math.nan  # compiled, these give infinity or NaN
+    if isinstance(result, bool) or not isinstance(result, Real):
+        raise InputError(
+            f"{_place_of(function)}: {function.__name__} returned {result!r:.40}; "
+            f"it must return {expected} on every path"
+        )
+    return float(result)
 
 
 def compile_function(function: PolicyFunction) -> None:

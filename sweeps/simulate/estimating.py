@@ -9,7 +9,6 @@ import numpy as np
 from dask.system import CPU_COUNT
 from rich.filesize import decimal
 
-from ..base.variables import SWEEP_VARIABLES
 from ..study.grid import Grid, grids_of
 from ..study.study import Study
 from .measure import measure
@@ -26,7 +25,7 @@ def _duration_in_words(seconds: float) -> str:
     return f"{seconds:.0f} seconds" if seconds >= 1.5 else "a second"
 
 
-class Estimate(NamedTuple):
+class SweepCost(NamedTuple):
     cells: int
     device_frames: int
     store_bytes: int  # before compression
@@ -61,12 +60,12 @@ def _seconds(grid: Grid, task_size: int) -> float:
     return cells_s * grid.cells / sample.cells + frames_s * grid.device_frames / sample.device_frames
 
 
-def estimate_sweep(study: Study) -> Estimate:
+def estimate_sweep(study: Study) -> SweepCost:
     grids = grids_of(study).values()
     task_size = task_device_frames(grids)
-    return Estimate(
+    return SweepCost(
         cells=study.cells(),
         device_frames=sum(grid.device_frames for grid in grids),
-        store_bytes=study.cells() * len(SWEEP_VARIABLES) * 8,
+        store_bytes=sum(8 * grid.cells * len(grid.metrics) for grid in grids),
         thread_seconds=sum(_seconds(grid, task_size) for grid in grids),
     )

@@ -75,7 +75,7 @@ def evaluate(
 ) -> dict[str, Figures]:
     """Every cell of every grid, in memory. Grids are keyed by their names; `device_frames` sizes a task."""
     size = device_frames or task_device_frames(grids.values())
-    results = {name: unmeasured(grid.shape) for name, grid in grids.items()}
+    results = {name: unmeasured(grid) for name, grid in grids.items()}
 
     def keep(task: Task, figures: Figures) -> None:
         for name, values in figures.items():

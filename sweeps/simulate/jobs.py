@@ -8,34 +8,36 @@ import math
 from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from framepace.kernels import job
 from framepace.kernels.job import Job, Machine, Settings, Workloads
 from framepace.kernels.policies.policy import outline
 
+from ..study.axes import Table
 from ..study.gpu.commands import AnyWait, Work
 from ..study.gpu.planning import plan_program
 from ..study.grid import Grid
-from ..study.machine import Values, first_given, machine_of
-from ..study.tables import STAGES, Display, Run, Workload
-
-Role = Literal["shared", "workload", "setting"]
-
-_SHARED_KEYS = {
-    *Display.model_fields,
-    *("fps", "period", "buffers", "throttle", "capture", "replay", "block_frames", "spike_stage"),
-    *("estimator", "window", "quantile", "max_period"),
-    *(key for key in Workload.model_fields if key.endswith("distribution")),
-}
-_NO_EARLY_START_US = 2**30
-_ENOUGH_DEVICES, _BATCHES, _SHORTEST_BATCH_FRAMES = 8, 32, 50
+from ..study.keys import Reach, in_1024ths
+from ..study.machine import machine_of, timing_in
+from ..study.parameters import Parameters, job_fields, value_of
+from ..study.scaling import Scaling, scaler_defaults, scaler_of
+from ..study.tables import STAGES, Display, Frame, Workload
+from .independence import batch_frames
 
 
-def role_of(key: str) -> Role:
-    return "shared" if key in _SHARED_KEYS else "workload" if key in Workload.model_fields else "setting"
+def first_given(*choices: Any) -> Any:
+    return next(choice for choice in choices if choice is not None)
+
+
+def _declared(values: Parameters, count: int, reach: Reach, *tables: type[Table]) -> dict[str, Any]:
+    """The arrays that those tables' keys fill. Settings are whole numbers, and workloads are not."""
+    dtype = np.int64 if reach == "setting" else np.float64
+    fields = job_fields(values, timing_in(values), reach, *tables)
+    return {name: np.full(count, value, dtype) for name, value in fields.items()}
 
 
 def _columns(count: int, entries: list[Any], dtype: Any = np.float64) -> NDArray[Any]:
@@ -45,19 +47,19 @@ def _columns(count: int, entries: list[Any], dtype: Any = np.float64) -> NDArray
     return table
 
 
-def _refill_us(wait: AnyWait, values: Values) -> Any:
+def _refill_us(wait: AnyWait, values: Parameters) -> Any:
     return reduce(np.maximum, (values[f"{engine}_refill_us"] for engine in wait.stalls), 0)
 
 
-def _flush_us(wait: AnyWait, values: Values) -> Any:
+def _flush_us(wait: AnyWait, values: Parameters) -> Any:
     return sum(values[f"{cache}_flush_us"] for cache in set(getattr(wait, "flush", ())))
 
 
-def _settings(values: Values, cells: NDArray[np.int64], machine: Machine) -> Settings:
+def _settings(values: Parameters, cells: NDArray[np.int64], machine: Machine) -> Settings:
     def each(value: Any, dtype: Any = np.int64) -> NDArray[Any]:
         return np.full(len(cells), value, dtype)
 
-    fraction, early_ms = values.get("offset_fraction"), values["early_start_ms"]
+    fraction = values.get("offset_fraction")
     offset_us = values.get("offset_us", 0) if fraction is None else np.rint(fraction * machine.interval_us)
     defaults = outline(machine.policy).defaults if machine.policy else {}
     waits = values["gpu_program"].waits if "gpu_program" in values else []
@@ -68,13 +70,23 @@ def _settings(values: Values, cells: NDArray[np.int64], machine: Machine) -> Set
             first_given(values["render_thread"], getattr(values["capture"], "render_thread", None), True),
             bool,
         ),
-        patience_us=each(_NO_EARLY_START_US if early_ms is None else np.rint(early_ms * 1000)),
-        tear_us=each(np.floor(values["tear_percent"] * machine.refresh_us / 100 + 1e-9)),
         parameters=_columns(len(cells), [values.get(key, default) for key, default in defaults.items()]),
         refill_us=_columns(len(cells), [_refill_us(wait, values) for wait in waits], np.int64),
         flush_us=_columns(len(cells), [_flush_us(wait, values) for wait in waits], np.int64),
-        flip_lead_us=each(0),
-        tolerance_us=each(0),
+        **_declared(values, len(cells), "setting", Display, Frame),
+    )
+
+
+def _scaling(values: Parameters, count: int) -> job.Scaling | None:
+    if (kind := value_of(values, "scaling", "kind")) is None:
+        return None
+    scaler = scaler_of(kind)
+    own = [value_of(values, "scaling", key, default) for key, default in scaler_defaults(kind).items()]
+    return job.Scaling(
+        scaler=scaler,
+        first_share=np.full(count, in_1024ths(1 if scaler else own[0]), np.int64),
+        parameters=_columns(count, own if scaler else []),
+        **_declared(values, count, "setting", Scaling),
     )
 
 
@@ -93,7 +105,7 @@ def _factor_tables(
     return index, np.array(tables, np.float32)
 
 
-def _workloads(values: Values, cells: NDArray[np.int64]) -> Workloads:
+def _workloads(values: Parameters, cells: NDArray[np.int64]) -> Workloads:
     def each(value: Any, dtype: Any = np.float64) -> NDArray[Any]:
         return np.full(len(cells), value, dtype)
 
@@ -127,30 +139,19 @@ def _workloads(values: Values, cells: NDArray[np.int64]) -> Workloads:
             lambda stage: values["spike_ms"] * 1000 * (stage == values["spike_stage"]), lambda _: 0
         ),
         table=table,
-        correlation=each(values["correlation"]),
-        spike_rate=each(values["spike_rate"]),
         step_frame=each(first_given(values["step_frame"], every, -1), np.int64),
         step_every=each(first_given(every, 0), np.int64),
-        step_scale=each(values["step_scale"]),
-        device_spread=each(values["device_spread"]),
         tables=tables,
         capture_us=capture.loads_us if capture else np.zeros((0, len(STAGES)), np.int32),
         capture_columns=np.where(replayed, np.arange(len(replayed)), -1),
         block_frames=0 if values["replay"] == "in_order" else values["block_frames"],
+        **_declared(values, len(cells), "workload", Workload),
     )
 
 
-def _batch_frames(values: Values, run: Run) -> int:
-    """Confidence limits compare devices. Where those are few or all alike, they compare runs of frames."""
-    independent = 1 if values["capture"] and values["replay"] == "in_order" else run.devices
-    if independent >= _ENOUGH_DEVICES:
-        return run.frames
-    return math.ceil(run.frames / max(min(_BATCHES // independent, run.frames // _SHORTEST_BATCH_FRAMES), 1))
-
-
-def _spread_out(grid: Grid, role: Role, strides: dict[str, int]) -> tuple[Values, NDArray[np.int64]]:
-    """Every combination of the axes in that role, as an array for each key, and their cell numbers."""
-    axes = {key: values for key, values in grid.axes.items() if role_of(key) == role}
+def _spread_out(grid: Grid, reach: Reach, strides: dict[str, int]) -> tuple[Parameters, NDArray[np.int64]]:
+    """Every combination of the axes of that reach, as an array for each key, and their cell numbers."""
+    axes = {key: values for key, values in grid.axes.items() if grid.key(key).reach == reach}
     count = math.prod(map(len, axes.values()))
     indices = dict(
         zip(axes, np.indices([len(values) for values in axes.values()]).reshape(-1, count), strict=True)
@@ -163,8 +164,8 @@ def jobs_of(grid: Grid) -> Iterator[Job]:
     strides = {key: math.prod(grid.shape[index + 1 :]) for index, key in enumerate(grid.axes)}
     settings, setting_cells = _spread_out(grid, "setting", strides)
     workloads, workload_cells = _spread_out(grid, "workload", strides)
-    shared = {key: values for key, values in grid.axes.items() if role_of(key) == "shared"}
-    run = grid.run
+    shared = {key: values for key, values in grid.axes.items() if grid.key(key).reach == "shared"}
+    run, sampled = grid.run, any(metric.needs_histogram for metric in grid.metrics.values())
     for indices in product(*(range(len(values)) for values in shared.values())):
         chosen = dict(zip(shared, indices, strict=True))
         values = {
@@ -185,6 +186,7 @@ def jobs_of(grid: Grid) -> Iterator[Job]:
             seed=run.seed,
             frames=run.frames,
             warmup=run.warmup,
-            batch_frames=_batch_frames(values, run),
-            sampled_frames=run.devices * run.frames,
+            batch_frames=batch_frames(values, run),
+            sampled_frames=run.devices * run.frames if sampled else 0,
+            scaling=_scaling(values, len(setting_cells)),
         )

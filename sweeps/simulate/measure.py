@@ -1,6 +1,7 @@
 """Simulates a grid and turns the kernels' totals into the sweep variables."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +10,17 @@ from framepace.kernels import launch
 from framepace.kernels.job import PolicyFaultError
 from framepace.kernels.tally import Tally
 
-from ..base.variables import SWEEP_VARIABLES
+from ..base.variables import Floats, Limits
 from ..policies.custom import compile_function, nan_lead_error
 from ..study.grid import Grid
-from .intervals import Floats, estimate, mean_limits, rate_limits
+from ..study.parameters import value_of
+from ..study.timing import timing_of
+from .independence import evidence_frames
+from .intervals import estimate, mean_limits, rate_limits
 from .jobs import jobs_of
 from .planning import MAX_TALLY_CELLS, part_shape
 
-Figures = dict[str, Floats]  # each sweep variable, in the grid's shape
+Figures = dict[str, Floats]  # each of its metrics, in the grid's shape
 
 
 def tally(grid: Grid, devices: range, stop: NDArray[np.bool_]) -> Tally:
@@ -32,54 +36,64 @@ def tally(grid: Grid, devices: range, stop: NDArray[np.bool_]) -> Tally:
     return totals
 
 
-def _evidence_frames(grid: Grid, frames: Floats) -> Floats:
-    """Replaying a capture again and again adds nothing to what its own frames tell."""
-    evidence = frames.copy()
-    for job in jobs_of(grid) if grid.parameters["capture"] else ():
-        cells, recorded = np.add.outer(job.workloads.cells, job.settings.cells), len(job.workloads.capture_us)
-        if job.workloads.block_frames:
-            evidence[cells] = 1 / (1 / frames[cells] + 1 / recorded)
-        else:
-            evidence[cells] = np.minimum(frames[cells] / grid.run.devices, recorded)
-    return evidence
+class _CellTotals:
+    """A tally as the metrics read it. What several of them need is worked out once, if any asks."""
+
+    def __init__(self, grid: Grid, tally: Tally) -> None:
+        self._grid, self._tally, self._sums = grid, tally, tally.sums()
+        self.devices = grid.run.devices
+        self.latency_percentile_us = tally.latency_percentile_us
+
+    def __getitem__(self, name: str) -> Floats:
+        return self._sums[name]
+
+    def mean(self, name: str) -> Floats:
+        return self[name] / self["frames"]
+
+    @cached_property
+    def vrr_interval_us(self) -> Floats:
+        grid = self._grid
+        if value_of(grid.parameters, "display", "vrr_min_hz") is None:
+            return np.zeros(grid.cells)
+        # The slowest rate does not change the interval, so any will do.
+        return grid.by_cell(lambda fps, hz: timing_of(fps, hz, 1).interval_us, "fps", "refresh_hz")
+
+    @cached_property
+    def latency_variance(self) -> Floats:
+        return np.maximum(self.mean("frame_latency_squared") - self.mean("latency") ** 2, 0)
+
+    @property
+    def latency_max_us(self) -> Floats:
+        return np.where(self["frames"] > 0, self._tally.latency_max_us, np.nan)
+
+    @cached_property
+    def _evidence_frames(self) -> Floats:
+        return evidence_frames(self._grid, self["frames"])
+
+    @cached_property
+    def miss_limits(self) -> Limits:
+        return Limits(*rate_limits(estimate(self._sums, "missed", self._evidence_frames)))
+
+    @cached_property
+    def latency_limits(self) -> Limits:
+        return Limits(
+            *mean_limits(estimate(self._sums, "latency", self._evidence_frames), self.latency_variance)
+        )
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # a cell whose devices all hung in warm-up has no frames
 def summarise(grid: Grid, totals: Tally) -> Figures:
-    sums = totals.sums()
-    frames = sums["frames"]
-    evidence_frames = _evidence_frames(grid, frames)
-    missed, latency = estimate(sums, "missed", evidence_frames), estimate(sums, "latency", evidence_frames)
-    latency_variance = np.maximum(sums["frame_latency_squared"] / frames - latency.mean**2, 0)
-    miss_low, miss_high = rate_limits(missed)
-    latency_low, latency_high = mean_limits(latency, latency_variance)
-    figures = {
-        "miss_rate": missed.mean,
-        "miss_rate_low": miss_low,
-        "miss_rate_high": miss_high,
-        "late_rate": sums["late"] / frames,
-        "tear_rate": sums["torn"] / frames,
-        "hang_rate": sums["hung"] / grid.run.devices,
-        "repeat_rate": 1 - sums["fresh_intervals"] / sums["intervals"],
-        "achieved_fps": 1e6 * frames / sums["elapsed_us"],
-        "latency_mean_us": latency.mean,
-        "latency_mean_low_us": latency_low,
-        "latency_mean_high_us": latency_high,
-        "latency_std_us": np.sqrt(latency_variance),
-        "latency_p50_us": totals.latency_percentile_us(50),
-        "latency_p99_us": totals.latency_percentile_us(99),
-        "latency_max_us": np.where(frames > 0, totals.latency_max_us, np.nan),
-    }
-    return {name: values.reshape(grid.shape) for name, values in figures.items()}
+    cells = _CellTotals(grid, totals)
+    return {name: metric.finish(cells).reshape(grid.shape) for name, metric in grid.metrics.items()}
 
 
-def unmeasured(shape: tuple[int, ...]) -> Figures:
-    return {name: np.full(shape, math.nan) for name in SWEEP_VARIABLES}
+def unmeasured(grid: Grid) -> Figures:
+    return {name: np.full(grid.shape, math.nan) for name in grid.metrics}
 
 
 def measure(grid: Grid, stop: NDArray[np.bool_]) -> Figures:
     """The whole grid on all its devices, in this thread."""
-    figures = unmeasured(grid.shape)
+    figures = unmeasured(grid)
     for region in grid.regions(part_shape(grid, MAX_TALLY_CELLS)):
         part = grid.part(region)
         for name, values in summarise(part, tally(part, range(grid.run.devices), stop)).items():

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from framepace.kernels.compiler.lanes import LANES
 
 from ..study.grid import Grid, Region
-from .jobs import role_of
 
 MAX_TALLY_CELLS = 256  # their latency histograms take 6 MB
 _MAX_CHUNK_CELLS = 16_384
@@ -36,7 +35,7 @@ class Task:
 
 def _settings_first(grid: Grid) -> list[str]:
     order = ("setting", "workload", "shared")
-    return sorted(reversed(grid.axes), key=lambda key: order.index(role_of(key)))
+    return sorted(reversed(grid.axes), key=lambda key: order.index(grid.key(key).reach))
 
 
 def part_shape(grid: Grid, most_cells: int) -> tuple[int, ...]:
@@ -56,7 +55,7 @@ def task_device_frames(grids: Iterable[Grid]) -> int:
 
 
 def chunk_shape(grid: Grid, device_frames: int) -> tuple[int, ...]:
-    settings = math.prod(len(values) for key, values in grid.axes.items() if role_of(key) == "setting")
+    settings = math.prod(len(values) for key, values in grid.axes.items() if grid.key(key).reach == "setting")
     lanes_unfilled = math.ceil(LANES / grid.run.devices)
     fitting = device_frames * grid.cells // grid.device_frames
     least = max(min(settings, _SETTINGS_THAT_SHARE_DRAWS), lanes_unfilled)

@@ -6,12 +6,35 @@ from functools import cache
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, TypeAdapter
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 MAX_AXIS_VALUES = 1_000_000
 
 
-class Table(BaseModel):
+class _ExplainsMistakes(type(BaseModel)):  # type: ignore[misc]
+    """Gives a table built in code the messages that a file gets.
+
+    An `__init__` would not do: pydantic would call it for nested tables too, without the study's folder.
+    """
+
+    def __call__(cls, *arguments: object, **keys: object) -> object:
+        try:
+            return super().__call__(*arguments, **keys)
+        except ValidationError as invalid:
+            from .validation_messages import explained  # which needs every table
+
+            raise explained(invalid, cls.__name__.lower()) from None
+
+
+class Table(BaseModel, metaclass=_ExplainsMistakes):
     """A table of a study file."""
 
     model_config = ConfigDict(
@@ -22,6 +45,20 @@ class Table(BaseModel):
         defer_build=True,
         arbitrary_types_allowed=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_out_none(cls, given: object) -> object:
+        """In code, None stands for a key that is left out."""
+        if not isinstance(given, dict):
+            return given
+        return {
+            key: value for key, value in given.items() if value is not None or key not in cls.model_fields
+        }
+
+    def given(self) -> dict[str, Any]:
+        """The keys that were written, with their checked values."""
+        return {key: value for key, value in self if key in self.model_fields_set}
 
 
 class Range(Table):
@@ -60,7 +97,7 @@ def sweepable(kind: Any, convert: Callable[[Any], Any] = lambda value: value) ->
         return TypeAdapter(list[kind], config=Table.model_config)
 
     def validate(given: Any) -> Any:
-        if given is None:
+        if given is None:  # which a table takes for a key left out
             return None
         if isinstance(given, np.ndarray | np.generic):
             given = given.tolist()
@@ -99,13 +136,13 @@ def whole_number(low: int, high: int) -> Any:
     return sweepable(Annotated[int, Field(ge=low, le=high)], as_integer)
 
 
-def microseconds(high: int) -> Any:
+def microseconds(high: int, low: int = 0) -> Any:
     """A sweepable time, rounded to a microsecond as the model's times are."""
 
     def convert(value: Any) -> Any:
-        return round(value) if isinstance(value, float) and 0 <= value < math.inf else value
+        return round(value) if isinstance(value, float) and low <= value < math.inf else value
 
-    return sweepable(Annotated[int, Field(ge=0, le=high)], convert)
+    return sweepable(Annotated[int, Field(ge=low, le=high)], convert)
 
 
 def parse_rate(given: Any) -> Any:

@@ -1,7 +1,7 @@
 """The cells of one policy in a study, or a rectangular part of them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -9,6 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from framepace.kernels.policies.policy import PolicyFunction
+
+from ..base.variables import SWEEP_VARIABLES, Floats, Metric
+from .axes import values_of
+from .keys import Key
+from .parameters import Parameters, key_of, name_of, value_of
+from .scaling import UsersScaler
 from .study import Study
 from .tables import Run
 
@@ -20,14 +27,48 @@ class Grid:
     """Parameters by key, over all the tables. Lists are the dimensions, and cells are in C order."""
 
     name: str
-    parameters: Mapping[str, Any]
+    parameters: Parameters
     run: Run
+    wanted: frozenset[str] | None = None  # the metrics to measure; None for all that apply
+
+    def key(self, name: str) -> Key:
+        """The declaration of a parameter: its table, its role and how it reaches the kernels."""
+        return key_of(name, self.parameters["kind"])
+
+    def name_of(self, table: str, key: str) -> str:
+        """The parameter that stands for a table's key."""
+        return name_of(table, key, self.parameters["kind"])
+
+    @property
+    def scalers(self) -> list[str | UsersScaler]:
+        """Empty without dynamic resolution."""
+        return values_of(value_of(self.parameters, "scaling", "kind") or [])
+
+    @property
+    def functions(self) -> list[PolicyFunction]:
+        """The user's own policy and scalers."""
+        scalers = [each.function for each in self.scalers if isinstance(each, UsersScaler)]
+        return [each for each in (self.parameters["kind"], *scalers) if callable(each)]
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        """What the grid's figures hold."""
+        scaled = bool(self.scalers)
+        return {
+            name: metric
+            for name, metric in SWEEP_VARIABLES.items()
+            if (scaled or not metric.needs_scaling) and (self.wanted is None or name in self.wanted)
+        }
+
+    def measuring(self, *metrics: str) -> "Grid":
+        """The grid with only those metrics, which is quicker where they hold no percentile or limit."""
+        return replace(self, wanted=frozenset(metrics))
 
     @cached_property
     def axes(self) -> dict[str, list[Any]]:
         return {key: value for key, value in self.parameters.items() if isinstance(value, list)}
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.axes.values()))
 
@@ -43,6 +84,16 @@ class Grid:
         """The value of each dimension in a cell."""
         indices = np.unravel_index(number, self.shape)
         return {key: values[index] for (key, values), index in zip(self.axes.items(), indices, strict=True)}
+
+    def by_cell(self, function: Callable[..., float], *names: str) -> Floats:
+        """A function of some parameters, for each cell. It is called once for each combination of them."""
+        swept = [name for name in self.axes if name in names]
+        results = [
+            function(*({**self.parameters, **dict(zip(swept, chosen, strict=True))}[name] for name in names))
+            for chosen in product(*(self.axes[name] for name in swept))
+        ]
+        shape = [len(values) if name in names else 1 for name, values in self.axes.items()]
+        return np.broadcast_to(np.array(results, float).reshape(shape), self.shape).ravel()
 
     def with_values(self, **parameters: Any) -> "Grid":
         """The grid with some parameters replaced, unchecked. Lists make dimensions; values remove them."""

@@ -1,7 +1,7 @@
 """From a study's policy table to the function that runs it."""
 
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from framepace.kernels.policies.catalogue import ALL_KINDS, KINDS
 from framepace.kernels.policies.policy import PolicyFunction, outline
@@ -36,14 +36,22 @@ def resolve_kind(name: str, kind: str | PolicyFunction | None, folder: Path) -> 
     return kind
 
 
-def function_of(kind: Any, estimator: str | None = None) -> PolicyFunction | None:
+def function_of(kind: str | PolicyFunction | None, estimator: str | None = None) -> PolicyFunction | None:
     """The function for a resolved kind; None for `fixed`."""
     if kind == "tracking":
         return ESTIMATORS[estimator or "mean"]
-    return kind if callable(kind) else KINDS.get(kind)
+    return kind if callable(kind) else KINDS.get(kind or "fixed")
 
 
-def check_policy(name: str, policy: Policy, shared_keys: set[str]) -> None:
+@lru_cache(maxsize=256)
+def parameters_of(kind: str | PolicyFunction) -> frozenset[str]:
+    """The names of a kind's own parameters, under any estimator."""
+    functions = {function_of(kind, estimator) for estimator in ESTIMATORS}
+    return frozenset(key for function in functions if function for key in outline(function).defaults)
+
+
+def check_policy(name: str, policy: Policy, shared_keys: set[str], reserved: set[str]) -> None:
+    """`shared_keys` are those of the other tables, and no parameter may have a `reserved` name."""
     functions = [function_of(policy.kind, estimator) for estimator in values_of(policy.estimator)]
     defaults = {key: value for each in functions if each for key, value in outline(each).defaults.items()}
     known = [*_EVERY_KIND_TAKES, *defaults, *["estimator"] * (policy.kind == "tracking")]
@@ -57,7 +65,7 @@ def check_policy(name: str, policy: Policy, shared_keys: set[str]) -> None:
         if isinstance(policy.kind, str) and key in (policy.model_extra or {}) and min(values_of(value)) < 0:
             raise InputError(f"policy.{name}.{key}: should not be negative")
     for key, default in defaults.items():
-        if key in shared_keys or key in (*_EVERY_KIND_TAKES, "estimator"):
+        if key in reserved or key in (*_EVERY_KIND_TAKES, "estimator"):
             raise InputError(f"policy.{name}: the parameter '{key}' has the name of a study key; rename it")
         if default is None and key not in given:
             raise InputError(f"policy.{name}.{key}: missing, and the function gives it no default")

@@ -2,7 +2,7 @@
 
 import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -11,16 +11,20 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from framepace.kernels.limits import STAGE_KEYS
+from framepace.kernels.policies.policy import PolicyFunction, outline
 
 from ..base.errors import InputError, suggest
 from ..captures.text import TextFile
 from .axes import Table, values_of
+from .editing import PlainTable, change_keys
 from .gpu.commands import Gpu
 from .gpu.hazards import check_stalls
 from .gpu.planning import plan_program
 from .machine import machine_of
+from .parameters import COMMON_KEYS, TABLES, Parameters, name_of
 from .policy_kinds import check_policy, resolve_kind
-from .tables import STAGES, Display, Frame, Policy, Run, Workload
+from .scaling import Scaling, labelled_kind, scaler_of
+from .tables import FIXED_REFRESH_KEYS, STAGES, Display, Frame, Policy, Run, Workload
 from .timing import timing_of
 from .validation_messages import explained
 
@@ -28,17 +32,29 @@ MAX_CELLS = 200_000_000
 MAX_STUDY_BYTES = 16_000_000
 _MAX_UNIFORM_JITTER = 3**-0.5
 _MAX_NORMAL_JITTER = 1.0
-_TABLES: dict[str, type[Table]] = {
-    "display": Display,
-    "frame": Frame,
-    "workload": Workload,
-    "gpu": Gpu,
-    "run": Run,
-}
 
 
 class Study(Table):
-    """What to simulate. Each table may be given as its class or as a dict."""
+    """What to simulate. Each table may be given as its class or as a dict.
+
+    Parameters
+    ----------
+    workload
+        Each frame's loads. The only table that is required.
+    display, frame, run
+        The screen, the game's frame loop, and how much to simulate.
+    policy
+        The pacing policies, by name. By default, `fixed` at offset 0.
+    gpu
+        A program for the GPU's queues.
+    scaling
+        Dynamic resolution.
+
+    Raises
+    ------
+    InputError
+        With the key at fault and how to mend it.
+    """
 
     display: Display = Field(default_factory=Display)
     frame: Frame = Field(default_factory=Frame)
@@ -46,34 +62,64 @@ class Study(Table):
     policy: dict[str, Policy] = Field(default_factory=lambda: {"fixed": Policy(kind="fixed")}, min_length=1)
     gpu: Gpu | None = None
     run: Run = Field(default_factory=Run)
+    scaling: Scaling | None = None
 
     def parameters(self, policy: str) -> dict[str, Any]:
-        """Every parameter that bears on a policy, by key. A list is a dimension, and None a default."""
+        """Every parameter that bears on a policy, by name. A list is a dimension, and None a default."""
         own = {key: value for key, value in self.policy[policy] if value is not None}
-        gpu = self.gpu.parameters if self.gpu else {}
-        return {**dict(self.display), **dict(self.frame), **dict(self.workload), **gpu, **own}
+        tables = {name: dict(getattr(self, name)) for name in ("display", "frame", "workload")}
+        tables |= {"gpu": self.gpu.parameters if self.gpu else {}, "policy": own}
+        if self.scaling:
+            kinds = [labelled_kind(kind) for kind in self.scaling.kinds]
+            tables["scaling"] = {key: value for key, value in self.scaling if value is not None}
+            tables["scaling"]["kind"] = kinds if isinstance(self.scaling.kind, list) else kinds[0]
+        return {
+            name_of(name, key, own["kind"]): value
+            for name, table in tables.items()
+            for key, value in table.items()
+        }
 
     def cells(self) -> int:
+        """The number of combinations of values, over all the policies."""
         return sum(
             math.prod(len(values_of(value)) for value in self.parameters(name).values())
             for name in self.policy
         )
 
-    def narrowed(self, policy: str, choices: Mapping[str, Any]) -> "Study":
-        """The study with one policy, and with some parameters, named by key alone, set to other values."""
-        if policy not in self.policy:
-            raise InputError(f"the study has no policy '{policy}'. {suggest(policy, self.policy)}")
-        given = {**dict(self), "policy": self.policy[policy]}
-        tables = {
-            name: {key: getattr(table, key) for key in table.model_fields_set}
-            for name, table in given.items()
-            if table is not None
-        }
-        for key, value in choices.items():
-            home = next((name for name, table in _TABLES.items() if key in table.model_fields), "policy")
-            listed = values_of(tables.setdefault(home, {}).get(key))
-            tables[home][key] = next((each for each in listed if str(each) == str(value)), value)
-        return validate_study({**tables, "policy": {policy: tables["policy"]}})
+    @property
+    def functions(self) -> list[PolicyFunction]:
+        """The user's own policies and scalers."""
+        kinds = [*(each.kind for each in self.policy.values()), *(self.scaling.kinds if self.scaling else ())]
+        return [kind for kind in kinds if callable(kind)]
+
+    def tables(self) -> dict[str, PlainTable]:
+        """The keys that were given, in plain dicts that `Study(**tables)` takes back."""
+        tables = {name: table.given() for name, table in self if isinstance(table, Table)}
+        return {**tables, "policy": {name: policy.given() for name, policy in self.policy.items()}}
+
+    def changed(self, changes: Mapping[str, object], policies: Iterable[str] | None = None) -> "Study":
+        """A copy with other values for some keys, checked as any study is.
+
+        Parameters
+        ----------
+        changes
+            Values by a key's name in results, or by "table.key". None removes a key, and the name "scaling"
+            stands for that whole table. A policy's key goes to each policy that takes it. Keys that a change
+            leaves without a use, such as the parameters of another scaler, are dropped.
+        policies
+            The names of the policies to keep. By default, all.
+        """
+        tables, kept = self.tables(), list(policies or self.policy)
+        for name in kept:
+            if name not in self.policy:
+                raise InputError(f"the study has no policy '{name}'. {suggest(name, self.policy)}")
+        tables["policy"] = {name: table for name, table in tables["policy"].items() if name in kept}
+        change_keys(tables, changes)
+        return validate_study(tables)
+
+    def narrowed(self, policy: str, choices: Mapping[str, object]) -> "Study":
+        """The study with one policy, and with `choices` as in `changed`."""
+        return self.changed(choices, [policy])
 
     @field_validator("policy")
     @classmethod
@@ -95,11 +141,14 @@ class Study(Table):
                 f"the study has {cells:,} cells, and the limit is {MAX_CELLS:,}; sweep fewer values"
             )
         self._check_workload()
-        rates = [(fps, hz) for fps in values_of(self.frame.fps) for hz in values_of(self.display.refresh_hz)]
-        interval_us = min(timing_of(fps, hz).interval_us for fps, hz in rates)
-        shared_keys = {key for name, table in _TABLES.items() if name != "run" for key in table.model_fields}
+        self._check_refresh()
+        self._check_early_starts()
+        rates = map(values_of, (self.frame.fps, self.display.refresh_hz, self.display.vrr_min_hz))
+        interval_us = min(timing_of(*each).interval_us for each in product(*rates))
+        shared_keys = {key for name, table in TABLES.items() if name != "run" for key in table.model_fields}
+        giving_way = {*Scaling.model_fields, *(name for name, key in COMMON_KEYS.items() if key.gives_way)}
         for name, policy in self.policy.items():
-            check_policy(name, policy, shared_keys)
+            check_policy(name, policy, shared_keys, shared_keys - giving_way)
             if (offset_us := max(values_of(policy.offset_us or 0))) >= interval_us:
                 raise InputError(
                     f"policy.{name}.offset_us: {offset_us} is outside the frame interval, 0 to "
@@ -111,7 +160,28 @@ class Study(Table):
             check_stalls(self.gpu.program)
         return self
 
-    def _check_races(self, gpu: Gpu, parameters: dict[str, Any]) -> None:
+    def _check_refresh(self) -> None:
+        given = self.frame.model_fields_set
+        if self.display.vrr_min_hz is None:
+            if "tolerance_ms" in given:
+                raise InputError(
+                    "frame.tolerance_ms: it applies only to variable refresh; remove it, or set "
+                    "display.vrr_min_hz"
+                )
+        elif idle := [key for key in FIXED_REFRESH_KEYS if key in given]:
+            raise InputError(
+                f"frame.{idle[0]}: it does not apply to variable refresh; remove it or display.vrr_min_hz"
+            )
+
+    def _check_early_starts(self) -> None:
+        for kind in self.scaling.kinds if self.scaling and self.frame.early_start_ms is not None else ():
+            if (scaler := scaler_of(kind)) and "remaining_us" in outline(scaler).frame_reads:
+                raise InputError(
+                    f"frame.early_start_ms: a frame that starts early does not know its deadline, and the "
+                    f"scaler {labelled_kind(kind)} reads remaining_us; remove the key, or change scaling.kind"
+                )
+
+    def _check_races(self, gpu: Gpu, parameters: Parameters) -> None:
         """Plans the program for each way in which the study lets frames overlap."""
         first = {key: values_of(value)[0] for key, value in parameters.items()}
         overlap_keys = [key for key in ("period", "max_period", "buffers") if key in parameters]
@@ -139,7 +209,7 @@ def validate_study(tables: Mapping[str, Any], folder: Path = Path()) -> Study:
     try:
         return Study.model_validate(dict(tables), context={"folder": folder})
     except ValidationError as invalid:
-        raise explained(invalid, _TABLES) from None
+        raise explained(invalid) from None
 
 
 def load_study(study: "Study | str | PathLike[str]") -> Study:

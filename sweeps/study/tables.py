@@ -1,9 +1,10 @@
-"""The tables of a study, each key with its type, range and default (docs/study-file.md)."""
+"""The tables of a study, each key with its type, range, default, role and way into a job (docs/study-file.md)."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
+import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
 
 from framepace.kernels import limits
@@ -20,6 +21,7 @@ from .axes import (
     sweepable,
     whole_number,
 )
+from .keys import Key, whole_us
 
 MAX_DEVICES = 1_000_000_000
 MAX_FRAMES = 1_000_000_000
@@ -34,37 +36,132 @@ ReplayName: TypeAlias = Literal["blocks", "in_order"]
 StageName: TypeAlias = Literal["cpu_update", "cpu_render", "kickoff", "gpu_graphics", "gpu_compute"]
 EstimatorName: TypeAlias = Literal["mean", "max", "quantile", "ewma"]
 
-Milliseconds = Annotated[OneOrMany[float] | None, number(0, limits.MAX_STAGE_US / 1000)]
-Jitter = Annotated[OneOrMany[float] | None, number(0, 3)]
-Distribution = Annotated[OneOrMany[DistributionName] | None, sweepable(DistributionName)]
+# Pairs of keys that say the same thing in two ways.
+ALTERNATIVES = (("resolution", "lines"), ("offset_us", "offset_fraction"))
+FIXED_REFRESH_KEYS = ("throttle", "tear_percent")
+_MAX_HZ = 1e6 / limits.MIN_REFRESH_US
+_MAX_FLIP_LEAD_US = 100_000
+_NO_EARLY_START_US = 2**30
+
+_SHARED_SCENARIO = Key("scenario", "shared")
+_SHARED_CHOICE = Key("choice", "shared")
+_LOAD = Key("scenario", "workload")
+_SEARCHED = Key("searched", "setting")
+
+_milliseconds = number(0, limits.MAX_STAGE_US / 1000)
+Milliseconds = Annotated[OneOrMany[float] | None, _milliseconds, _LOAD]
+Jitter = Annotated[OneOrMany[float] | None, number(0, 3), _LOAD]
+Distribution = Annotated[OneOrMany[DistributionName] | None, sweepable(DistributionName), _SHARED_SCENARIO]
 Count = Annotated[int, BeforeValidator(as_integer)]
 Scale = Annotated[OneOrMany[float], number(0, 1000)]
 
 
-def _only_one(table: Table, *keys: str) -> None:
-    if all(getattr(table, key) is not None for key in keys):
-        raise ValueError(f"give {' or '.join(keys)}, not both")
+def _refuse_both_alternatives(table: Table) -> None:
+    for pair in ALTERNATIVES:
+        if table.model_fields_set.issuperset(pair):
+            raise ValueError(f"give {' or '.join(pair)}, not both")
 
 
 class Display(Table):
-    refresh_hz: Annotated[OneOrMany[float] | None, number(1, 1e6 / limits.MIN_REFRESH_US)] = None
-    resolution: Annotated[OneOrMany[ResolutionName] | None, sweepable(ResolutionName)] = None
-    lines: Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_LINES)] = None
+    """The `[display]` table of a study. Each key takes one value or several.
+
+    Parameters
+    ----------
+    refresh_hz
+        The refresh rate, or the fastest of a variable one. By default 60, or 120 where the frame rate or
+        variable refresh needs it.
+    resolution, lines
+        The scanlines that an offset is rounded to, by name ("1080p" by default) or as a count.
+    vrr_min_hz
+        The slowest rate of a variable-refresh panel. Giving it turns variable refresh on.
+    flip_lead_us
+        How long before a flip the display needs the frame.
+    """
+
+    refresh_hz: Annotated[OneOrMany[float] | None, number(1, _MAX_HZ), _SHARED_SCENARIO] = None
+    resolution: Annotated[OneOrMany[ResolutionName] | None, sweepable(ResolutionName), _SHARED_SCENARIO] = (
+        None
+    )
+    lines: Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_LINES), _SHARED_SCENARIO] = None
+    vrr_min_hz: Annotated[
+        OneOrMany[float] | None, number(1, _MAX_HZ), Key("scenario", "shared", gives_way=True)
+    ] = None
+    flip_lead_us: Annotated[
+        OneOrMany[int],
+        microseconds(_MAX_FLIP_LEAD_US),
+        Key("scenario", "setting", "flip_lead_us", gives_way=True),
+    ] = 0
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _only_one(self, "resolution", "lines")
+        _refuse_both_alternatives(self)
         return self
 
 
 class Frame(Table):
-    fps: Annotated[OneOrMany[float], number(1, 1e6 / limits.MIN_REFRESH_US)] = 60.0
-    period: Annotated[OneOrMany[int], whole_number(1, limits.MAX_PERIOD)] = 1
-    buffers: Annotated[OneOrMany[int] | None, whole_number(2, limits.MAX_BUFFERS)] = None
-    throttle: Annotated[OneOrMany[ThrottleName], sweepable(ThrottleName)] = "deadline"
-    tear_percent: Annotated[OneOrMany[float], number(0, 100)] = 0.0
-    render_thread: Annotated[OneOrMany[bool] | None, sweepable(bool)] = None
-    early_start_ms: Milliseconds = None
+    """The `[frame]` table of a study. Each key takes one value or several.
+
+    Parameters
+    ----------
+    fps
+        The frame rate aimed for.
+    period
+        Frame intervals from a frame's origin slot to its deadline.
+    buffers
+        Swap buffers. By default, one more than the largest period.
+    throttle
+        When an origin is withheld: "deadline" or "in_flight". Fixed refresh only.
+    tear_percent
+        How far into a refresh a late frame may flip at once. Fixed refresh only.
+    render_thread
+        Whether the next update overlaps this frame's rendering. By default it does, unless the capture
+        implies otherwise.
+    early_start_ms
+        How long the game waits for an origin before it starts without one. By default, for ever.
+    tolerance_ms
+        How much longer than the interval a picture may stay up without a miss. Variable refresh only.
+    """
+
+    fps: Annotated[OneOrMany[float], number(1, _MAX_HZ), _SHARED_SCENARIO] = 60.0
+    period: Annotated[OneOrMany[int], whole_number(1, limits.MAX_PERIOD), _SHARED_CHOICE] = 1
+    buffers: Annotated[OneOrMany[int] | None, whole_number(2, limits.MAX_BUFFERS), _SHARED_CHOICE] = None
+    throttle: Annotated[
+        OneOrMany[ThrottleName],
+        sweepable(ThrottleName),
+        Key("scenario", "shared", "in_flight", lambda throttle, _: throttle == "in_flight"),
+    ] = "deadline"
+    tear_percent: Annotated[
+        OneOrMany[float],
+        number(0, 100),
+        Key(
+            "choice",
+            "setting",
+            "tear_us",
+            lambda share, timing: np.floor(share * timing.refresh_us / 100 + 1e-9),
+        ),
+    ] = 0.0
+    render_thread: Annotated[OneOrMany[bool] | None, sweepable(bool), Key("choice", "setting")] = None
+    early_start_ms: Annotated[
+        OneOrMany[float] | None,
+        _milliseconds,
+        Key(
+            "choice",
+            "setting",
+            "patience_us",
+            lambda ms, _: _NO_EARLY_START_US if ms is None else whole_us(ms),
+        ),
+    ] = None
+    tolerance_ms: Annotated[
+        OneOrMany[float],
+        _milliseconds,
+        Key(
+            "scenario",
+            "setting",
+            "tolerance_us",
+            lambda ms, timing: whole_us(ms) if timing.longest_wait_us else 0,
+            gives_way=True,
+        ),
+    ] = 2.0
 
 
 def _recordings(given: Any, info: ValidationInfo) -> Any:
@@ -87,13 +184,40 @@ def _recordings(given: Any, info: ValidationInfo) -> Any:
 
 
 class Workload(Table):
+    """The `[workload]` table of a study: each frame's loads, drawn at random or replayed from a capture.
+
+    Each key but `stream` and `columns` takes one value or several.
+
+    Parameters
+    ----------
+    cpu_update_ms, cpu_render_ms, kickoff_ms, gpu_graphics_ms, gpu_compute_ms
+        The mean load of each stage. With a capture, a key replaces that stage.
+    cpu_scale, gpu_scale
+        Multiply the CPU's or the GPU's loads.
+    jitter, distribution
+        Each load's coefficient of variation, and its shape. `STAGE_jitter` and `STAGE_distribution` set
+        them for one stage.
+    correlation
+        From frame to frame, of the normal variable behind each draw.
+    spike_rate, spike_ms, spike_stage
+        The chance that a frame has a spike, the time that it adds, and where.
+    step_scale, step_frame, step_every_frames
+        Multiplies every load from a frame on, or on and off at a spacing.
+    device_spread
+        The coefficient of variation of a slowness that each device keeps.
+    capture, stream, columns
+        A capture's path or a `Capture`, and how to read it.
+    replay, block_frames
+        "blocks" joins runs of that many frames from random places; "in_order" starts at the first frame.
+    """
+
     cpu_update_ms: Milliseconds = None
     cpu_render_ms: Milliseconds = None
     kickoff_ms: Milliseconds = None
     gpu_graphics_ms: Milliseconds = None
     gpu_compute_ms: Milliseconds = None
-    cpu_scale: Scale = 1.0
-    gpu_scale: Scale = 1.0
+    cpu_scale: Annotated[Scale, _LOAD] = 1.0
+    gpu_scale: Annotated[Scale, _LOAD] = 1.0
 
     jitter: Jitter = 0.0
     cpu_update_jitter: Jitter = None
@@ -107,21 +231,29 @@ class Workload(Table):
     kickoff_distribution: Distribution = None
     gpu_graphics_distribution: Distribution = None
     gpu_compute_distribution: Distribution = None
-    correlation: Annotated[OneOrMany[float], number(-1, 1)] = 0.0
+    correlation: Annotated[OneOrMany[float], number(-1, 1), Key("scenario", "workload", "correlation")] = 0.0
 
-    spike_rate: Annotated[OneOrMany[float], sweepable(Annotated[float, Field(ge=0, le=1)], parse_rate)] = 0.0
+    spike_rate: Annotated[
+        OneOrMany[float],
+        sweepable(Annotated[float, Field(ge=0, le=1)], parse_rate),
+        Key("scenario", "workload", "spike_rate"),
+    ] = 0.0
     spike_ms: Milliseconds = 0.0
-    spike_stage: Annotated[OneOrMany[StageName], sweepable(StageName)] = "gpu_graphics"
-    step_frame: Annotated[OneOrMany[int] | None, whole_number(0, MAX_FRAMES)] = None
-    step_every_frames: Annotated[OneOrMany[int] | None, whole_number(1, MAX_FRAMES // 10)] = None
-    step_scale: Scale = 1.0
-    device_spread: Annotated[OneOrMany[float], number(0, 1)] = 0.0
+    spike_stage: Annotated[OneOrMany[StageName], sweepable(StageName), _SHARED_SCENARIO] = "gpu_graphics"
+    step_frame: Annotated[OneOrMany[int] | None, whole_number(0, MAX_FRAMES), _LOAD] = None
+    step_every_frames: Annotated[OneOrMany[int] | None, whole_number(1, MAX_FRAMES // 10), _LOAD] = None
+    step_scale: Annotated[Scale, Key("scenario", "workload", "step_scale")] = 1.0
+    device_spread: Annotated[OneOrMany[float], number(0, 1), Key("scenario", "workload", "device_spread")] = (
+        0.0
+    )
 
     stream: str | None = None
     columns: dict[str, str] | None = None
-    capture: Annotated[OneOrMany[str | Path | Capture | Recording] | None, PlainValidator(_recordings)] = None
-    replay: Annotated[OneOrMany[ReplayName], sweepable(ReplayName)] = "blocks"
-    block_frames: Annotated[OneOrMany[int], whole_number(1, MAX_FRAMES)] = 600
+    capture: Annotated[
+        OneOrMany[str | Path | Capture | Recording] | None, PlainValidator(_recordings), _SHARED_SCENARIO
+    ] = None
+    replay: Annotated[OneOrMany[ReplayName], sweepable(ReplayName), _SHARED_SCENARIO] = "blocks"
+    block_frames: Annotated[OneOrMany[int], whole_number(1, MAX_FRAMES), _SHARED_SCENARIO] = 600
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -137,30 +269,56 @@ class Workload(Table):
 
 
 class Policy(Table):
-    """A pacing policy. Any other parameter of its kind is given by name too."""
+    """A pacing policy: one `[policy.NAME]` table of a study.
+
+    Each key but `kind` takes one value or several. Any other parameter of the kind is given by name too.
+
+    Parameters
+    ----------
+    kind
+        A built-in policy, "file.py:function" or a function. By default, the policy's name.
+    offset_us, offset_fraction
+        The fixed offset, or a policy's first one, as a time or as a share of the frame interval.
+    margin_us
+        What a policy adds to the duration that it expects. It may be negative.
+    estimator, window, quantile, max_period, target_miss_rate
+        For the kinds that take them.
+    """
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Annotated[OneOrMany[float], number(-1e12, 1e12)]] = Field(init=False)
 
-    kind: str | Callable[..., float] | None = None
-    estimator: Annotated[OneOrMany[EstimatorName] | None, sweepable(EstimatorName)] = None
-    window: Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_WINDOW)] = None
-    quantile: Annotated[OneOrMany[float] | None, number(0, 1)] = None
-    max_period: Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_PERIOD)] = None
+    kind: Annotated[str | Callable[..., float] | None, _SHARED_CHOICE] = None
+    estimator: Annotated[OneOrMany[EstimatorName] | None, sweepable(EstimatorName), _SHARED_CHOICE] = None
+    window: Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_WINDOW), _SHARED_CHOICE] = None
+    quantile: Annotated[OneOrMany[float] | None, number(0, 1), _SHARED_CHOICE] = None
+    max_period: Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_PERIOD), _SHARED_CHOICE] = None
     target_miss_rate: Annotated[
-        OneOrMany[float] | None, sweepable(Annotated[float, Field(gt=0, lt=1)], parse_rate)
+        OneOrMany[float] | None, sweepable(Annotated[float, Field(gt=0, lt=1)], parse_rate), _SEARCHED
     ] = None
-    offset_us: Annotated[OneOrMany[int] | None, microseconds(MAX_LEAD_US)] = None
-    offset_fraction: Annotated[OneOrMany[float] | None, number(0, 1, below=True)] = None
-    margin_us: Annotated[OneOrMany[int] | None, microseconds(MAX_LEAD_US)] = None
+    offset_us: Annotated[OneOrMany[int] | None, microseconds(MAX_LEAD_US), _SEARCHED] = None
+    offset_fraction: Annotated[OneOrMany[float] | None, number(0, 1, below=True), _SEARCHED] = None
+    margin_us: Annotated[OneOrMany[int] | None, microseconds(MAX_LEAD_US, -MAX_LEAD_US), _SEARCHED] = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _only_one(self, "offset_us", "offset_fraction")
+        _refuse_both_alternatives(self)
         return self
 
 
 class Run(Table):
+    """The `[run]` table of a study: how much to simulate in each cell.
+
+    Parameters
+    ----------
+    devices
+        Virtual devices, each with draws of its own.
+    frames, warmup
+        The frames measured on each device, and those run before them.
+    seed
+        Picks the draws.
+    """
+
     devices: Annotated[Count, Field(ge=1, le=MAX_DEVICES)] = 1024
     frames: Annotated[Count, Field(ge=1, le=MAX_FRAMES)] = 3600
     warmup: Annotated[Count, Field(ge=0, le=MAX_FRAMES)] = 120

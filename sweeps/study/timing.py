@@ -1,5 +1,6 @@
 """From the frame rate and display that a user names to the model's whole microseconds."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from framepace.kernels.limits import MAX_INTERVAL_US
@@ -7,6 +8,7 @@ from framepace.kernels.limits import MAX_INTERVAL_US
 from ..base.errors import InputError
 
 _DEFAULT_REFRESH_HZ = (60.0, 120.0)
+_DEFAULT_VRR_MAX_HZ = 120.0
 _TOLERANCE = 0.002
 
 
@@ -14,9 +16,26 @@ class Timing(NamedTuple):
     refresh_hz: float
     refresh_us: int
     interval_us: int
+    longest_wait_us: int = 0  # how long a variable-refresh panel can hold a picture
 
 
-def timing_of(fps: float, refresh_hz: float | None) -> Timing:
+@lru_cache(maxsize=1024)
+def timing_of(fps: float, refresh_hz: float | None, vrr_min_hz: float | None = None) -> Timing:
+    """Refuses a frame rate that the display cannot show."""
+    if vrr_min_hz is None:
+        return _fixed_timing(fps, refresh_hz)
+    timing = _fixed_timing(fps, refresh_hz or _DEFAULT_VRR_MAX_HZ)
+    longest_wait_us = round(1e6 / vrr_min_hz)
+    if longest_wait_us < timing.refresh_us:
+        raise InputError(
+            f"display.vrr_min_hz: {vrr_min_hz:g} is above the panel's fastest rate, refresh_hz = "
+            f"{timing.refresh_hz:g}; give its slowest rate, such as 48"
+        )
+    # An interval is a whole number of refreshes, so its scans are then at least a refresh apart.
+    return timing._replace(longest_wait_us=longest_wait_us)
+
+
+def _fixed_timing(fps: float, refresh_hz: float | None) -> Timing:
     for hz in _DEFAULT_REFRESH_HZ if refresh_hz is None else (refresh_hz,):
         refreshes, refresh_us = max(round(hz / fps), 1), round(1e6 / hz)
         if abs(hz / fps - refreshes) <= _TOLERANCE * refreshes:

@@ -12,6 +12,7 @@ from framepace.kernels.limits import MAX_GPU_COMMANDS, MAX_GPU_COST_US, MAX_STAG
 
 from ...base.errors import InputError, suggest
 from ..axes import OneOrMany, Table, microseconds
+from ..keys import Key
 from ..tables import StageName
 
 QUEUES = ("direct", "compute")
@@ -27,7 +28,7 @@ Frames = NDArray[np.int64]
 
 _from_list = BeforeValidator(lambda given: tuple(given) if isinstance(given, list) else given)
 Engines = Annotated[tuple[Engine, ...], _from_list]
-Cost = Annotated[OneOrMany[int], microseconds(MAX_GPU_COST_US)]
+Cost = Annotated[OneOrMany[int], microseconds(MAX_GPU_COST_US), Key("scenario", "setting")]
 
 
 class Work(Table):
@@ -160,10 +161,20 @@ def _known_op(given: Any) -> Any:
     return given
 
 
+def _listed_commands(given: object) -> object:
+    if not isinstance(given, list | tuple):
+        raise InputError('give a list of commands, such as [{ op = "work", ms = 1 }]')
+    if len(given) > MAX_GPU_COMMANDS:
+        raise InputError(
+            f"it has {len(given):,} commands, and a queue takes at most {MAX_GPU_COMMANDS}; "
+            "join neighbouring work into one command"
+        )
+    return tuple(given)
+
+
 Commands = Annotated[
     tuple[Annotated[Command, Field(discriminator="op"), BeforeValidator(_known_op)], ...],
-    Field(max_length=MAX_GPU_COMMANDS),
-    _from_list,
+    BeforeValidator(_listed_commands),
 ]
 
 
@@ -189,6 +200,18 @@ class Program:
 
 
 class Gpu(Table):
+    """The `[gpu]` table of a study: a program that replaces the GPU's two plain stages.
+
+    Parameters
+    ----------
+    direct, compute
+        Each queue's commands, as dicts with an `op`.
+    pfp_refill_us, ce_refill_us
+        What a wait costs when it stalls that engine. One value or several.
+    shader_flush_us, texture_flush_us, l2_flush_us, color_flush_us, depth_flush_us
+        What a wait costs when it flushes that cache. One value or several.
+    """
+
     direct: Commands = ()
     compute: Commands = ()
     pfp_refill_us: Cost = 0
