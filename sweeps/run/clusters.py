@@ -135,7 +135,7 @@ class _Run:
         class Pickler(pickle.Pickler):
             def reducer_override(self, value: Any) -> Any:
                 users = isinstance(value, FunctionType) and any(
-                    value is task.grid.parameters["kind"] for task in tasks
+                    value in task.grid.functions for task in tasks
                 )
                 return (
                     (workers.shared, (share(value),))

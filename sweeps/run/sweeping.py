@@ -38,7 +38,7 @@ def labelled(grid: Grid, figures: Mapping[str, Any]) -> xr.Dataset:
         )
         coordinates[key] = (key, labels, parameter_variable(key).attrs)
     data = {
-        name: (tuple(grid.axes), figures[name], variable.attrs) for name, variable in SWEEP_VARIABLES.items()
+        name: (tuple(grid.axes), figures[name], variable.attrs) for name, variable in grid.metrics.items()
     }
     kind = grid.parameters["kind"]
     return xr.Dataset(data, coordinates, {"kind": kind if isinstance(kind, str) else kind.__name__})
@@ -85,8 +85,7 @@ def sweep_into(
     grids = grids_of(study)
     size = task_device_frames(grids.values())
     blank = {
-        name: dict.fromkeys(SWEEP_VARIABLES, np.broadcast_to(np.nan, grid.shape))
-        for name, grid in grids.items()
+        name: dict.fromkeys(grid.metrics, np.broadcast_to(np.nan, grid.shape)) for name, grid in grids.items()
     }
     empty = _tree(study, blank, provenance(study))
     is_new = prepare(

@@ -14,7 +14,7 @@ from numcodecs import Zstd
 
 from ..base.files import flush_to_disk, replacing
 from ..base.variables import SWEEP_VARIABLES
-from ..simulate.measure import Figures, unmeasured
+from ..simulate.measure import Figures
 from ..study.grid import Grid, Region
 from .reading import MARKER
 
@@ -91,7 +91,7 @@ class Blocks:
         return figures
 
     def read_or_start(self, index: tuple[int, ...]) -> Figures:
-        return self.read(index) or unmeasured(self.shape)
+        return self.read(index) or {name: np.full(self.shape, math.nan) for name in MARKER_LAST}
 
     def write(self, index: tuple[int, ...], figures: Figures) -> None:
         for name in MARKER_LAST:

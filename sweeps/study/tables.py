@@ -1,4 +1,4 @@
-"""The tables of a study, each key with its type, range, default, role and way into a job (docs/study-file.md)."""
+"""The tables of a study: the type, range, default and role of each key, and how it reaches a job."""
 
 from collections.abc import Callable
 from pathlib import Path
