@@ -12,12 +12,14 @@ NAMED_RATES_HZ = (24, 30, 40, 60, 120)
 _NOMINAL_TOLERANCE = 0.002  # so 59.94 Hz is a nominal 60
 
 
+def _nominal_rate_hz(interval_us: int) -> int | None:
+    return next((hz for hz in NAMED_RATES_HZ if abs(interval_us * hz / 1e6 - 1) <= _NOMINAL_TOLERANCE), None)
+
+
 def interval_constant(interval_us: int) -> str | None:
     """The GDK's name for a frame interval, or None where it has none."""
-    for rate_hz in NAMED_RATES_HZ:
-        if abs(interval_us * rate_hz / 1e6 - 1) <= _NOMINAL_TOLERANCE:
-            return f"D3D12XBOX_FRAME_INTERVAL_{rate_hz}_HZ"
-    return None
+    rate_hz = _nominal_rate_hz(interval_us)
+    return f"D3D12XBOX_FRAME_INTERVAL_{rate_hz}_HZ" if rate_hz else None
 
 
 def unnamed_interval_warning(interval_us: int) -> str:
@@ -26,6 +28,12 @@ def unnamed_interval_warning(interval_us: int) -> str:
         f"There is no D3D12XBOX_FRAME_INTERVAL constant for {1e6 / interval_us:.4g} fps; "
         f"the console may refuse {interval_us} us."
     )
+
+
+def _latest_offset_us(interval_us: int) -> int:
+    """The named interval can be shorter than the simulated one: 33,333 us, for two refreshes of 16,667."""
+    rate_hz = _nominal_rate_hz(interval_us)
+    return min(interval_us, round(1e6 / rate_hz) if rate_hz else interval_us) - 1
 
 
 def measured_duration(settings: Settings) -> str:
@@ -61,6 +69,7 @@ def _schedule(offset: object) -> str:
 
 def _tracking(settings: Settings, interval_us: int) -> list[str]:
     margin_us = round(float(settings.get("margin_us", 2000)))
+    latest_us = _latest_offset_us(interval_us)
     # Signed 64-bit throughout: an unsigned duration would wrap a negative offset to the latest start.
     wanted = (
         f"{int(settings['period'])} * {interval_us} - static_cast<long long>(measuredUs) "
@@ -69,7 +78,7 @@ def _tracking(settings: Settings, interval_us: int) -> list[str]:
     return [
         "// Each frame, before the present, with durations (origin to done) from GetFrameStatisticsX:",
         f"// measuredUs is {measured_duration(settings)}.",
-        f"const auto offsetUs = static_cast<UINT>(std::clamp({wanted}, 0LL, {interval_us - 1}LL));",
+        f"const auto offsetUs = static_cast<UINT>(std::clamp({wanted}, 0LL, {latest_us}LL));",
         _schedule("offsetUs"),
     ]
 
@@ -112,7 +121,7 @@ def calls_to_paste(
         lines.append("// For variable refresh. That these calls act the same way there is assumed.")
     lines += [
         _set_interval(interval_us, int(settings["period"])),
-        _schedule(int(settings.get("offset_us", 0))),
+        _schedule(min(int(settings.get("offset_us", 0)), _latest_offset_us(interval_us))),
     ]
     if kind == "tracking":
         lines += _tracking(settings, interval_us)
@@ -124,7 +133,7 @@ def calls_to_paste(
         if changes_period:
             lines.append(_set_interval(interval_us, "static_cast<UINT>(period)"))
         lines += [
-            _schedule("static_cast<UINT>(offsetUs)"),
+            _schedule(f"std::min<UINT>(static_cast<UINT>(offsetUs), {_latest_offset_us(interval_us)})"),
             "// `framepace export --gdk` writes the policy, and these calls, as one header.",
         ]
     if scaling and scaling.get("kind") == "fixed":

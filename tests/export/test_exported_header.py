@@ -10,6 +10,7 @@ import framepace
 from framepace import InputError
 from framepace.cli import app
 from framepace.export.header import c_header
+from framepace.export.modes import Shipped
 from framepace.fitting import Fit
 from framepace.kernels.policies.catalogue import ALL_KINDS
 from framepace.kernels.policies.rivals import gamescope
@@ -74,7 +75,7 @@ POLICIES = [
 @pytest.mark.parametrize("policy", POLICIES, ids=lambda policy: "-".join(map(str, policy.values())))
 def test_the_header_makes_the_kernels_requests(tmp_path, replaying, policy):
     grid = replaying(rough_loads_us(), policy)
-    assert len(set(assert_same_requests(tmp_path, c_header(grid), grid))) > 20
+    assert len(set(assert_same_requests(tmp_path, c_header([Shipped(grid)]), grid))) > 20
 
 
 @pytest.mark.parametrize("kind", ["fixed", "auto", "gdk_sample", "chromium"])
@@ -83,7 +84,7 @@ def test_as_cpp_with_a_longer_period_and_early_starts(tmp_path, replaying, kind)
     grid = replaying(rough_loads_us(), policy, cpu_us=12_000, period=2, early_start_ms=3)
     [job] = jobs_of(grid)
     assert job.machine.lag >= 3
-    assert assert_same_requests(tmp_path, c_header(grid), grid, AS_CPP)[0] == 4167
+    assert assert_same_requests(tmp_path, c_header([Shipped(grid)]), grid, AS_CPP)[0] == 4167
 
 
 def scaled(value, by=2):
@@ -104,7 +105,7 @@ def ornate(frame, state, default=3, Gain=1, gain=2):
 @pytest.mark.parametrize("compiler", [AS_C, AS_CPP], ids=["c", "c++"])
 def test_a_users_function_is_translated(tmp_path, replaying, compiler):
     grid = replaying(rough_loads_us(), {"kind": ornate})
-    assert len(set(assert_same_requests(tmp_path, c_header(grid), grid, compiler, ["-lm"]))) > 500
+    assert len(set(assert_same_requests(tmp_path, c_header([Shipped(grid)]), grid, compiler, ["-lm"]))) > 500
 
 
 def looping(frame, state):
@@ -122,13 +123,13 @@ def unordered(frame, state):
 )
 def test_what_cannot_be_translated_is_named(replaying, function, words):
     with pytest.raises(InputError, match=words):
-        c_header(replaying([1000], {"kind": function}))
+        c_header([Shipped(replaying([1000], {"kind": function}))])
 
 
 def test_users_text_stays_in_the_comment(tmp_path, replaying):
     grid = replaying([1000] * 5, {"kind": "fixed"})
     about = ["*/ not C /*", "ends *\\", "/ two\n#error lines", "trigraph ??/", "naïve \u202e"]
-    header = c_header(grid, about=about)
+    header = c_header([Shipped(grid, "\n".join(about))])
     assert header.isascii()
     assert_same_requests(tmp_path, header, grid)
 
@@ -194,6 +195,6 @@ def test_bad_options(result, options, words):
 
 
 def test_another_file_is_never_replaced(result):
-    with pytest.raises(InputError, match="not written by framepace export"):
+    with pytest.raises(InputError, match=r"not a header that framepace wrote|one of the inputs"):
         export(result, "--scenario", "jitter=0.1", "-o", result / "study.toml")
     assert (result / "study.toml").read_text() == STUDY

@@ -65,3 +65,9 @@ def test_an_unsigned_duration_does_not_wrap(tmp_path, build):
     (tmp_path / "game.cpp").write_text(f"{INCLUDES}int main() {{ {loop} }}")
     build("g++", "-std=c++17", "game.cpp", "-o", "game")
     assert subprocess.check_output(tmp_path / "game").split() == [b"16666", b"7167", b"0"]
+
+
+@pytest.mark.parametrize("kind", ["fixed", "tracking", "auto"])
+def test_an_offset_stays_inside_the_named_interval(kind):
+    calls = calls_to_paste(kind, {"period": 2, "offset_us": 33_333}, 33_334)
+    assert "33332" in calls and "33333" not in calls

@@ -1,4 +1,4 @@
-"""Translates a policy function into C, so that an exported header holds the very rule that was simulated.
+"""Translates a policy or scaler into C, so that an exported header holds the very rule that was simulated.
 
 Every number is a double, as in the kernels, and the order of operations is kept.
 """
@@ -7,9 +7,9 @@ import ast
 import math
 from collections.abc import Iterable, Iterator
 from functools import reduce
-from typing import Any
+from typing import NamedTuple
 
-from framepace.kernels.policies.policy import PolicyFunction
+from framepace.kernels.policies.policy import PolicyFunction, outline
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.policies.source import PolicySource
 
@@ -38,16 +38,65 @@ def c_name(name: str) -> str:
     return spelled + "_" * (name in _RESERVED.split() or name in _LIBRARY.values() or name.isupper())
 
 
-class Translation:
-    """The C functions of a policy, callees first. The policy itself is PREFIX_lead_us(frame, state)."""
+class Role(NamedTuple):
+    """How a kind of function's C names go on from their prefix."""
 
-    def __init__(self, policy: PolicyFunction, prefix: str, macros: dict[str, str]) -> None:
-        """`macros` holds the C name of each parameter."""
-        source = PolicySource(policy)
+    noun: str  # in the names of its helpers and macros
+    entry: str  # the function itself
+    types: str  # before "frame" and "state"
+
+
+POLICY, SCALER = Role("policy", "lead_us", ""), Role("scaler", "wanted_share", "scaler_")
+
+
+class Translation:
+    """A policy or scaler in C.
+
+    Parameters
+    ----------
+    function, parameters
+        The Python function, and the value of each of its parameters.
+    role
+        POLICY or SCALER.
+    name, prefix
+        What the header's shared names start with, and what this setting's do.
+
+    Attributes
+    ----------
+    functions
+        The text of each C function, callees first.
+    constants
+        The value of each parameter's macro.
+    state
+        The fields of the state's struct.
+    """
+
+    def __init__(
+        self, function: PolicyFunction, parameters: Iterable[float], role: Role, name: str, prefix: str
+    ) -> None:
+        source = PolicySource(function)
         if not source.runnable:
-            raise InputError(f"the source of {policy.__name__} is lost or has changed; keep it in a file")
-        self.prefix = prefix
-        self.functions: dict[str, str] = {}
+            raise InputError(f"the source of {function.__name__} is lost or has changed; keep it in a file")
+        self.shape = outline(function)
+        macros = {
+            key: f"{prefix}_{role.noun}_".upper()
+            + (c_name(key).upper() if key.islower() else c_name(key) + "_")
+            for key in self.shape.defaults
+        }
+        self.constants = dict(zip(macros.values(), map(c_number, parameters), strict=True))
+        self.state = [c_name(field) for field in self.shape.state] or ["unused"]
+        unit = _Unit(source, role, name, prefix)
+        entry = _Function(unit, unit.definitions[source.name], ["frame", "state"], macros)
+        text = entry.text(f"{prefix}_{role.entry}")
+        self.functions = [*unit.helpers.values(), text]
+
+
+class _Unit:
+    """What the functions of one source file share, and the helpers that have been translated so far."""
+
+    def __init__(self, source: PolicySource, role: Role, name: str, prefix: str) -> None:
+        self.role, self.name, self.prefix = role, name, prefix
+        self.helpers: dict[str, str] = {}
         self.definitions: dict[str, ast.FunctionDef] = {}
         self.imported: dict[str, str] = {}
         self.constants = dict(_CONSTANTS)
@@ -62,14 +111,12 @@ class Translation:
                 case ast.Assign([ast.Name(name)], ast.Constant() | ast.UnaryOp() as value):
                     if isinstance(number := ast.literal_eval(value), int | float):
                         self.constants[name] = number
-        root = _Function(self, self.definitions[source.name], ["frame", "state"], macros)
-        self.functions[source.name] = root.text(f"{prefix}_lead_us")
 
 
 class _Function:
     """`kinds` says whether each argument is the frame, the state or a number ("")."""
 
-    def __init__(self, unit: Translation, node: ast.FunctionDef, kinds: list[str], macros: dict[str, str]):
+    def __init__(self, unit: _Unit, node: ast.FunctionDef, kinds: list[str], macros: dict[str, str]):
         self._unit, self._node, self._macros = unit, node, macros
         self._arguments = dict(zip((each.arg for each in node.args.args), kinds, strict=False))
         names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
@@ -78,8 +125,9 @@ class _Function:
         self._read = {each.id for each in names if isinstance(each.ctx, ast.Load)}
 
     def text(self, name: str) -> str:
+        types = f"{self._unit.prefix}_{self._unit.role.types}"
         arguments = ", ".join(
-            f"{self._unit.prefix}_{kind} *{c_name(each)}" if kind else f"double {c_name(each)}"
+            f"{types}{kind} *{c_name(each)}" if kind else f"double {c_name(each)}"
             for each, kind in self._arguments.items()
         )
         lines = [
@@ -203,7 +251,7 @@ class _Function:
         raise self._refuse(node)
 
     def _call(self, node: ast.Call) -> str:
-        name, prefix = self._dotted(node.func), self._unit.prefix
+        name, prefix = self._dotted(node.func), self._unit.name
         if name in self._unit.definitions:
             return self._call_helper(self._unit.definitions[name], node)
         arguments = [self._number(each) for each in node.args]
@@ -216,16 +264,16 @@ class _Function:
 
     def _call_helper(self, helper: ast.FunctionDef, call: ast.Call) -> str:
         names = [each.arg for each in helper.args.args]
-        given: dict[Any, ast.expr] = {
+        given: dict[str | None, ast.expr] = {
             **dict(zip(reversed(names), reversed(helper.args.defaults), strict=False)),
             **dict(zip(names, call.args, strict=False)),
             **{each.arg: each.value for each in call.keywords},
         }
         values = [given[name] for name in names]
-        name = f"{self._unit.prefix}_policy_{c_name(helper.name)}"
-        if helper.name not in self._unit.functions:
+        name = f"{self._unit.prefix}_{self._unit.role.noun}_{c_name(helper.name)}"
+        if helper.name not in self._unit.helpers:
             kinds = [self._kind(each) for each in values]
-            self._unit.functions[helper.name] = _Function(self._unit, helper, kinds, {}).text(name)
+            self._unit.helpers[helper.name] = _Function(self._unit, helper, kinds, {}).text(name)
         texts = [c_name(ast.unparse(each)) if self._kind(each) else self._number(each) for each in values]
         return f"{name}({', '.join(texts)})"
 

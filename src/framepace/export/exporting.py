@@ -1,80 +1,98 @@
-"""From whatever `framepace export` is given to one recommendation, and its header."""
+"""From the sources that `framepace export` is given to the settings of one header."""
 
-import textwrap
-from contextlib import suppress
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from framepace.export.header import c_header
-from framepace.fitting import Fit, Recommendation, fit
-from framepace.fitting.recommending import DEFAULT_TARGET
-from framepace.fitting.wording import answer, named_text, parameter_text, printable, rate_text
+from framepace.export.fits import Request, fitted_setting, holds_fit
+from framepace.export.modes import Shipped
 from framepace.sweeps.base.errors import InputError, suggest
-from framepace.sweeps.store.folder import RECOMMENDATION
+from framepace.sweeps.store.reading import STORE
+from framepace.sweeps.study.grid import grids_of
+from framepace.sweeps.study.study import validate_study
 
-_MOST_VALUES_LISTED = 12
-
-
-def _saved_fit(source: Path) -> Fit | None:
-    if source.name == RECOMMENDATION or (source / RECOMMENDATION).is_file():
-        return Fit.load(source)
-    if source.suffix == ".json" and source.is_file():  # a capture may be JSON too
-        with source.open("rb") as file:
-            if b'"target_miss_rate"' in file.read(200):
-                return Fit.load(source)
-    return None
+_LABEL = "[A-Za-z0-9][A-Za-z0-9_]{0,39}"
+_UNPACED_FPS, _UNPACED_PERIOD = 60, 2
 
 
-def fit_for(source: Path, miss_rate: str | None, fps: float | None, policy: str | None) -> Fit:
-    """The fit that `source` holds, unless it holds none or another target or frame rate is asked for."""
-    saved = _saved_fit(source)
-    if saved and miss_rate is None and fps is None:
-        return saved
-    return fit(
-        saved.study if saved else source,
-        miss_rate=miss_rate or (saved.target_miss_rate if saved else DEFAULT_TARGET),
-        fps=fps,
-        policies=policy,
+def _is_captures(path: Path) -> bool:
+    return not (holds_fit(path) or path.suffix.lower() in (".toml", ".zarr") or (path / STORE).exists())
+
+
+def _label_from_name(path: Path) -> str:
+    named = path.resolve().parent if path.stem == "recommendation" else path.resolve()
+    label = re.sub("[^A-Za-z0-9]+", "_", named.name if named.is_dir() else named.stem).strip("_")
+    if not re.fullmatch(_LABEL, label):
+        raise InputError(f"{path}: its name cannot be part of a C name; label it, as in quality={path}")
+    return label
+
+
+def _sources_by_label(arguments: Sequence[str]) -> dict[str, list[Path]]:
+    """Captures with the same label, or with none, are fitted together. Any other source stands alone."""
+    labelled = []
+    for argument in arguments:
+        label, _, path = argument.partition("=")
+        is_label = path and re.fullmatch(_LABEL, label) and not Path(argument).exists()
+        labelled.append((label, Path(path)) if is_label else ("", Path(argument)))
+    groups: dict[str, list[Path]] = {}
+    for label, source in labelled:
+        alone = not label and len(labelled) > 1 and not _is_captures(source)
+        groups.setdefault(_label_from_name(source) if alone else label, []).append(source)
+    if "" in groups and len(groups) > 1:
+        capture = groups[""][0]
+        if not capture.exists():
+            raise InputError(f"{capture}: there is no such file or folder")
+        raise InputError(f"{capture}: among other modes, a capture needs a label, as in quality={capture}")
+    for label, sources in groups.items():
+        twins = [each for other in groups if other.lower() == label.lower() for each in groups[other]]
+        if twins != sources or (len(sources) > 1 and not all(map(_is_captures, sources))):
+            raise InputError(
+                f"{twins[0]} and {twins[-1]} would both be the mode '{label}'; "
+                f"label them, as in quality={twins[0]} performance={twins[-1]}"
+            )
+    return groups
+
+
+def _unpaced(request: Request) -> Shipped:
+    if request.policy or request.scenario or request.miss_rate:
+        raise InputError("--policy, --scenario and --miss-rate need a fit, a capture or a study; name one")
+    fps = _UNPACED_FPS if request.fps is None else request.fps
+    period = _UNPACED_PERIOD if request.period is None else request.period
+    # Nothing is simulated, but a study needs a load.
+    tables = {"frame": {"fps": fps, "period": period}, "workload": {"gpu_graphics_ms": 1}}
+    [grid] = grids_of(validate_study({**tables, "policy": {"fixed": {"offset_us": 0}}})).values()
+    return Shipped(
+        grid,
+        f"Nothing was fitted: this keeps offset 0, at {fps:g} fps and period {period}, and records the frame "
+        "log. If the game has another frame rate or period, export again with --fps and --period.",
     )
 
 
-def _is_written_as(value: object, text: str) -> bool:
-    with suppress(ValueError):
-        if isinstance(value, int | float) and float(f"{value:g}") == float(f"{float(text):g}"):
-            return True
-    return text == (str(value).lower() if isinstance(value, bool) else str(value))
+def settings_to_ship(arguments: Sequence[str], request: Request) -> list[Shipped]:
+    """A setting for each mode among the arguments; with none, offset 0 and no pacer.
 
-
-def choose(fitted: Fit, policy: str | None, scenario: dict[str, str]) -> Recommendation:
-    """The best recommendation, or that of `policy`, in the one scenario that has these values."""
-    left = fitted.recommendations
-    if policy is not None:
-        if policy not in (names := dict.fromkeys(each.policy for each in left)):
-            raise InputError(f"--policy: there is no policy '{policy}'. {suggest(policy, names)}")
-        left = [each for each in left if each.policy == policy]
-
-    def listed(key: str) -> list[str]:
-        texts = (parameter_text(each.scenario[key]) for each in left)
-        return list(dict.fromkeys(texts))[:_MOST_VALUES_LISTED]
-
-    for key, text in scenario.items():
-        if key not in (keys := left[0].scenario):
-            hint = suggest(key, keys) if keys else "There is only one scenario; leave it out."
-            raise InputError(f"--scenario: the scenarios have no key '{key}'. {hint}")
-        if not (matching := [each for each in left if _is_written_as(each.scenario[key], text)]):
-            raise InputError(f"--scenario: {key} = {text} was not fitted; try {', '.join(listed(key))}")
-        left = matching
-    if open_keys := [key for key in left[0].scenario if len(listed(key)) > 1]:
-        example = " ".join(f"--scenario {key}={listed(key)[0]}" for key in open_keys)
-        choices = "; ".join(f"{key}: {', '.join(listed(key))}" for key in open_keys)
-        raise InputError(f"a header is for one scenario, and there are several ({choices}); add {example}")
-    return left[0]
-
-
-def header_of(fitted: Fit, chosen: Recommendation, name: str) -> tuple[str, str]:
-    """The header, and the recommendation in words, which its opening comment repeats."""
-    grid = fitted.grid(chosen)
-    place = f"At {named_text(chosen.scenario)}: " if chosen.scenario else ""
-    summary = place + answer(chosen, fitted.target_miss_rate)
-    origin = f" on {printable(fitted.capture.name)}" if fitted.capture else ""
-    basis = f"These figures were simulated{origin}, for a target of {rate_text(fitted.target_miss_rate)}."
-    return c_header(grid, name, textwrap.wrap(f"{summary} {basis}", 104)), summary
+    Parameters
+    ----------
+    arguments
+        Each is SOURCE or LABEL=SOURCE.
+    request
+        It applies to every mode, except for scenario keys that are written LABEL:KEY.
+    """
+    if not arguments:
+        return [_unpaced(request)]
+    groups = _sources_by_label(arguments)
+    scenarios: dict[str, dict[str, str]] = {label: {} for label in groups}
+    for written, value in request.scenario.items():
+        only, _, key = written.rpartition(":")
+        if only and only not in groups:
+            raise InputError(f"--scenario {written}: there is no mode '{only}'. {suggest(only, groups)}")
+        for label in [only] if only else groups:
+            scenarios[label][key] = value
+    settings = []
+    for label, sources in groups.items():
+        try:
+            settings.append(fitted_setting(sources, replace(request, scenario=scenarios[label]), label))
+        except InputError as error:
+            raise InputError(f"{label}: {error}" if label else str(error)) from None
+    return settings

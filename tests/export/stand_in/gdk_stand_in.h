@@ -13,6 +13,7 @@ typedef std::int32_t HRESULT;
 union LARGE_INTEGER { long long QuadPart; };
 int QueryPerformanceCounter(LARGE_INTEGER *count);
 int QueryPerformanceFrequency(LARGE_INTEGER *frequency);
+int SwitchToThread();
 #define S_OK static_cast<HRESULT>(0)
 #define S_FALSE static_cast<HRESULT>(1)
 #define E_INVALIDARG static_cast<HRESULT>(0x80070057u)
@@ -53,9 +54,9 @@ inline D3D12XBOX_FRAME_STATISTICS_TYPE operator|(
 
 struct StandInInterval { UINT LengthInMicroseconds, PeriodInIntervals; };
 struct StandInEvent { UINT IntervalOffsetInMicroseconds; UINT64 SignalTime; };
-struct StandInRender { UINT PlaneIndex; UINT64 GPUBusyDuration; };
-struct StandInPresent { UINT PlaneIndex; UINT64 PresentCallTime, GPUProcessTime; };
-struct StandInDisplay { UINT PlaneIndex; UINT64 FlipTime; };
+struct StandInRender { std::uint8_t PlaneIndex; UINT64 GPUBusyDuration; };
+struct StandInPresent { std::uint8_t PlaneIndex; UINT64 PresentCallTime, GPUProcessTime; };
+struct StandInDisplay { std::uint8_t PlaneIndex; UINT64 FlipTime; };
 
 struct D3D12XBOX_FRAME_STATISTICS {
     D3D12XBOX_FRAME_STATISTICS_TYPE Type;

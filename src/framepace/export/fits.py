@@ -1,0 +1,108 @@
+"""From a fit, saved or made now, to the one setting that is shipped. Only this module knows `fitting`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from framepace.export.modes import Shipped
+from framepace.fitting import Fit, Recommendation, fit
+from framepace.fitting.recommending import DEFAULT_TARGET
+from framepace.fitting.wording import answer, named_text, parameter_text, printable, rate_text
+from framepace.sweeps.base.errors import InputError, suggest
+from framepace.sweeps.store import changed_rules
+from framepace.sweeps.store.folder import RECOMMENDATION
+
+_MOST_VALUES_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `export` that pick a setting. None leaves the saved fit's value, or `fit`'s default."""
+
+    policy: str | None = None
+    scenario: Mapping[str, str] = field(default_factory=dict)
+    miss_rate: str | None = None
+    fps: float | None = None
+    period: int | None = None
+
+
+def holds_fit(source: Path) -> bool:
+    """Whether this is a saved fit's folder or file."""
+    if source.name == RECOMMENDATION or (source / RECOMMENDATION).is_file():
+        return True
+    if source.suffix != ".json" or not source.is_file():
+        return False
+    with source.open("rb") as file:  # a capture may be JSON too
+        return b'"target_miss_rate"' in file.read(200)
+
+
+def _fitted_now(source: Fit | Sequence[Path], request: Request) -> Fit:
+    saved = source if isinstance(source, Fit) else None
+    return fit(
+        saved.study if saved else source[0],
+        miss_rate=request.miss_rate or (saved.target_miss_rate if saved else DEFAULT_TARGET),
+        fps=request.fps,
+        period=request.period,
+        policies=request.policy,
+    )
+
+
+def _is_written_as(value: object, text: str) -> bool:
+    with suppress(ValueError):
+        if isinstance(value, int | float) and float(f"{value:g}") == float(f"{float(text):g}"):
+            return True
+    return text == (str(value).lower() if isinstance(value, bool) else str(value))
+
+
+def _choose(fitted: Fit, policy: str | None, scenario: Mapping[str, str]) -> Recommendation:
+    """The best recommendation, or that of `policy`, in the one scenario that has these values."""
+    left = fitted.recommendations
+    if policy is not None:
+        if policy not in (names := dict.fromkeys(each.policy for each in left)):
+            raise InputError(f"--policy: there is no policy '{policy}'. {suggest(policy, names)}")
+        left = [each for each in left if each.policy == policy]
+
+    def listed(key: str) -> list[str]:
+        texts = (parameter_text(each.scenario[key]) for each in left)
+        return list(dict.fromkeys(texts))[:_MOST_VALUES_LISTED]
+
+    for key, text in scenario.items():
+        if key not in (keys := left[0].scenario):
+            hint = suggest(key, keys) if keys else "There is only one scenario; leave it out."
+            raise InputError(f"--scenario: the scenarios have no key '{key}'. {hint}")
+        if not (matching := [each for each in left if _is_written_as(each.scenario[key], text)]):
+            raise InputError(f"--scenario: {key} = {text} was not fitted; try {', '.join(listed(key))}")
+        left = matching
+    if open_keys := [key for key in left[0].scenario if len(listed(key)) > 1]:
+        example = " ".join(f"--scenario {key}={listed(key)[0]}" for key in open_keys)
+        choices = "; ".join(f"{key}: {', '.join(listed(key))}" for key in open_keys)
+        raise InputError(f"a setting is for one scenario, and there are several ({choices}); add {example}")
+    return left[0]
+
+
+def _summary(fitted: Fit, chosen: Recommendation) -> str:
+    place = f"At {named_text(chosen.scenario)}: " if chosen.scenario else ""
+    origin = f" on {printable(fitted.capture.name)}" if fitted.capture else ""
+    return (
+        f"{place}{answer(chosen, fitted.target_miss_rate)} "
+        f"These figures were simulated{origin}, for a target of {rate_text(fitted.target_miss_rate)}."
+    )
+
+
+def fitted_setting(sources: Sequence[Path], request: Request, label: str = "") -> Shipped:
+    """The recommendation of one saved fit, or of a new fit of `sources`.
+
+    A saved fit is made again if the request changes what it was for, or if a rule behind the recommendation
+    is no longer today's: its figures would then be for another pacer than the header's.
+    """
+    preface = ""
+    fitted = Fit.load(sources[0]) if holds_fit(sources[0]) else None
+    if fitted is None or (request.miss_rate, request.fps, request.period) != (None, None, None):
+        fitted = _fitted_now(fitted or sources, request)
+    chosen = _choose(fitted, request.policy, request.scenario)
+    if change := changed_rules(fitted.provenance).get(chosen.policy):
+        preface = f"Since this fit was saved, {change}, so it has been fitted again with today's. "
+        fitted = _fitted_now(fitted, request)
+        chosen = _choose(fitted, request.policy, request.scenario)
+    return Shipped(fitted.grid(chosen), preface + _summary(fitted, chosen), label)
