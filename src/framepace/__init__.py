@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from framepace.sweeps.base.errors import InputError as InputError
     from framepace.sweeps.captures import Capture as Capture
     from framepace.sweeps.captures import read_capture as read_capture
+    from framepace.sweeps.run.sources import trace as trace
     from framepace.sweeps.run.sweeping import sweep as sweep
-    from framepace.sweeps.simulate.tracing import trace as trace
     from framepace.sweeps.store import finished as finished
     from framepace.sweeps.store import open_result as open_result
     from framepace.sweeps.store import study_of as study_of
@@ -43,7 +43,7 @@ _HOMES = {
     "sweeps.study.study": ("Study", "load_study"),
     "sweeps.run.sweeping": ("sweep",),
     "sweeps.study.tables": ("Display", "Frame", "Policy", "Run", "Workload"),
-    "sweeps.simulate.tracing": ("trace",),
+    "sweeps.run.sources": ("trace",),
 }
 _MODULES = ("console", "plots")
 

@@ -3,12 +3,28 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from pathlib import Path
+from itertools import count
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import Capture
+
+
+class CaptureLabels:
+    """Labels a study's captures by file name alone, since a folder tells of the user and their machine."""
+
+    def __init__(self) -> None:
+        self._labels: dict[str, str] = {}
+
+    def of(self, path: object) -> str:
+        """The file's name, with a number such as " (2)" if an earlier capture has that name."""
+        if str(path) not in self._labels:
+            name, taken = PureWindowsPath(str(path)).name, set(self._labels.values())  # takes either slash
+            labels = (f"{name} ({number})" if number > 1 else name for number in count(1))
+            self._labels[str(path)] = next(label for label in labels if label not in taken)
+        return self._labels[str(path)]
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,26 @@
 """A study, swept into a labelled tree in memory or in a result folder."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from ..base.errors import InputError
 from ..base.variables import SWEEP_VARIABLES, parameter_variable
 from ..policies.custom import compile_function
 from ..simulate.execution import Executor, OnOutcome, Outcome, evaluate, run_on_threads
 from ..simulate.planning import Task, block_shape, task_device_frames
-from ..store import open_result
-from ..store.inputs import keep_inputs
-from ..store.provenance import inputs_of, provenance
+from ..store.provenance import Provenance, inputs_of, provenance
 from ..study.grid import Grid, grids_of
-from ..study.study import Study, load_study
+from ..study.study import Study
 from .progress import progress_bar
+from .sources import StudySource, study_at
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 MAX_CELLS_IN_MEMORY = 20_000_000  # 2.4 GB
 
 
-def labelled(grid: Grid, figures: Mapping[str, Any]) -> xr.Dataset:
+def labelled(grid: Grid, figures: Mapping[str, ArrayLike]) -> xr.Dataset:
     """A policy's node of the tree."""
     coordinates = {}
     for key, values in grid.axes.items():
@@ -44,17 +45,19 @@ def labelled(grid: Grid, figures: Mapping[str, Any]) -> xr.Dataset:
     return xr.Dataset(data, coordinates, {"kind": kind if isinstance(kind, str) else kind.__name__})
 
 
-def _tree(study: Study, figures: Mapping[str, Mapping[str, Any]], attributes: dict[str, Any]) -> xr.DataTree:
+def _tree(
+    study: Study, figures: Mapping[str, Mapping[str, ArrayLike]], attributes: Provenance
+) -> xr.DataTree:
     tree = xr.DataTree.from_dict(
         {name: labelled(grid, figures[name]) for name, grid in grids_of(study).items()}
     )
-    tree.attrs = attributes
+    tree.attrs = dict(attributes.items())
     return tree
 
 
-def _with_progress(executor: Executor, grids: Iterable[Grid], finished: int, shown: bool) -> Executor:
+def _with_progress(executor: Executor, total: int, finished: int, shown: bool) -> Executor:
     def run(tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
-        with progress_bar(sum(grid.device_frames for grid in grids), finished, shown) as advance:
+        with progress_bar(total, finished, shown) as advance:
 
             def counted(task: Task, outcome: Outcome) -> None:
                 on_outcome(task, outcome)
@@ -76,10 +79,20 @@ def check_policies(study: Study) -> None:
 
 
 def sweep_into(
-    study: Study, folder: Path, executor: Executor, overwrite: bool, progress: bool
+    study: Study,
+    folder: Path,
+    executor: Executor,
+    overwrite: bool,
+    progress: bool,
+    warn: Callable[[str], None] = warnings.warn,
 ) -> xr.DataTree:
-    """Runs whatever the folder's store lacks. The caller has claimed the folder."""
-    from ..store.folder import clear, prepare
+    """Runs whatever the folder's store lacks. The caller has claimed the folder.
+
+    `warn` is told of each policy that is left unfinished, because its rule has changed.
+    """
+    from ..store.folder import clear, reopen_store, start_store
+    from ..store.inputs import keep_inputs
+    from ..store.layout import STORE
     from ..store.writing import StoreWriter
 
     grids = grids_of(study)
@@ -88,16 +101,21 @@ def sweep_into(
         name: dict.fromkeys(grid.metrics, np.broadcast_to(np.nan, grid.shape)) for name, grid in grids.items()
     }
     empty = _tree(study, blank, provenance(study))
-    is_new = prepare(
-        folder, empty, {name: block_shape(grid, size) for name, grid in grids.items()}, overwrite
-    )
+    if is_new := overwrite or not (folder / STORE).exists():
+        stored = start_store(folder, empty, {name: block_shape(grid, size) for name, grid in grids.items()})
+    else:
+        stored = reopen_store(folder, empty)
     keep_inputs(study, folder)
-    writer = StoreWriter(folder, grids, empty.attrs["study_digest"], size)
+    writer = StoreWriter(folder, stored, grids, size)
+    for policy, change in writer.blocked.items():
+        warn(
+            f"policy.{policy} gets no more cells in {folder}, because {change}. Its finished cells are kept. "
+            "For today's rule, sweep into a new folder."
+        )
+    run = _with_progress(executor, writer.total_device_frames, writer.finished_device_frames, progress)
     try:
         with writer.saving():
-            _with_progress(executor, grids.values(), writer.finished_device_frames, progress)(
-                writer.tasks(), writer
-            )
+            run(writer.tasks(), writer)
     except InputError as error:
         if writer.finished_device_frames:
             raise InputError(
@@ -106,11 +124,11 @@ def sweep_into(
         if is_new:  # an empty store would only stand in the way of the mended study
             clear(folder)
         raise
-    return open_result(folder)
+    return stored  # it is lazy, so it shows the new cells
 
 
 def sweep(
-    study: Study | str | PathLike[str],
+    study: StudySource,
     client: "Client | None" = None,
     *,
     folder: str | PathLike[str] | None = None,
@@ -118,13 +136,34 @@ def sweep(
     progress: bool = False,
     wait_s: float = 30,
 ) -> xr.DataTree:
-    """Simulates every cell of a study. The tree has a node for each policy.
+    """Simulates every cell of a study.
 
-    Work runs on this machine's threads, or on `client`'s cluster, which may be without workers for `wait_s`.
-    With a `folder`, results stream into it, a stopped sweep resumes, and the tree is read lazily from there;
-    `overwrite` replaces the result that it holds. `progress` shows a bar on stderr.
+    Parameters
+    ----------
+    study
+        A study, its file, or the folder of a sweep or a fit.
+    client
+        A Dask cluster to run on. By default, this machine's threads.
+    folder
+        Where to store the result as it comes. A stopped sweep there resumes, and the tree is read lazily.
+    overwrite
+        Replace the result that `folder` holds.
+    progress
+        Show a bar on stderr.
+    wait_s
+        How long the cluster may be without workers.
+
+    Returns
+    -------
+    xarray.DataTree
+        A node for each policy, with a dimension for each key that takes several values.
+
+    Warns
+    -----
+    UserWarning
+        If a policy in `folder` is left unfinished, because its rule has changed since the sweep began.
     """
-    study = load_study(study)
+    study = study_at(study)
     executor: Executor = run_on_threads
     if client is not None:
         from .clusters import ClusterExecutor
@@ -142,4 +181,5 @@ def sweep(
             "sweep it into a folder, with folder= or `framepace sweep`"
         )
     grids, attributes = grids_of(study), provenance(study)
-    return _tree(study, evaluate(grids, _with_progress(executor, grids.values(), 0, progress)), attributes)
+    total = sum(grid.device_frames for grid in grids.values())
+    return _tree(study, evaluate(grids, _with_progress(executor, total, 0, progress)), attributes)

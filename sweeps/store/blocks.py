@@ -5,28 +5,27 @@ Zarr lays out the store. Blocks are written here, since they must reach the disk
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from numcodecs import Zstd
+import zarr
+from numcodecs import VLenUTF8
 
 from ..base.files import flush_to_disk, replacing
-from ..base.variables import SWEEP_VARIABLES
 from ..simulate.measure import Figures
 from ..study.grid import Grid, Region
-from .reading import MARKER
+from .checked_files import CODEC, FLOAT, UNREADABLE, read_chunk
+from .layout import MARKER
+from .reading import block_shape_of
 
-MARKER_LAST = sorted(SWEEP_VARIABLES, key=lambda name: name == MARKER)
-_CODEC = Zstd(level=1, checksum=True)
-_FLOAT = "<f8"
+BlockIndex = tuple[int, ...]
 
 
-def lay_out(store: Path, tree: xr.DataTree, block_shapes: dict[str, tuple[int, ...]]) -> None:
+def lay_out(store: Path, tree: xr.DataTree, block_shapes: Mapping[str, tuple[int, ...]]) -> None:
     """Writes the tree's coordinates and attributes, with every cell unfinished."""
-    import zarr
-
     # Format 3 has no standard for consolidated metadata, and warns of it.
     root = zarr.open_group(store, mode="w", zarr_format=2)
     root.attrs.put({str(key): value for key, value in tree.attrs.items()})
@@ -37,10 +36,10 @@ def lay_out(store: Path, tree: xr.DataTree, block_shapes: dict[str, tuple[int, .
             array = group.create_array(
                 str(name),
                 shape=variable.shape,
-                dtype=_FLOAT if is_figure else str if variable.dtype.kind in "OT" else variable.dtype,
+                dtype=FLOAT if is_figure else str if variable.dtype.kind in "OT" else variable.dtype,
                 chunks=block_shapes[policy] if is_figure else variable.shape,
                 fill_value=math.nan if is_figure else None,
-                compressors=_CODEC,
+                compressors=CODEC,
                 attributes={**variable.attrs, "_ARRAY_DIMENSIONS": list(map(str, variable.dims))},
                 config={"write_empty_chunks": True},
             )
@@ -52,17 +51,62 @@ def lay_out(store: Path, tree: xr.DataTree, block_shapes: dict[str, tuple[int, .
             flush_to_disk(path)
 
 
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def _json_in(path: Path) -> object:
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads(path.read_bytes())
+    return None
+
+
+def mend_descriptions(store: Path) -> None:
+    """Each description is kept twice, in its own file and in .zmetadata. Either restores the other."""
+    listed = _json_in(store / ".zmetadata")
+    if isinstance(listed, dict) and isinstance(descriptions := listed.get("metadata"), dict):
+        for key, description in descriptions.items():
+            path = store / key
+            ours = (
+                path.name in (".zarray", ".zattrs", ".zgroup") and store.resolve() in path.resolve().parents
+            )
+            if ours and _json_in(path) is None:
+                _write(
+                    path, json.dumps({"zarr_format": 2} if path.name == ".zgroup" else description).encode()
+                )
+    elif _json_in(store / ".zattrs") is not None:
+        found = {path.relative_to(store).as_posix(): _json_in(path) for path in store.rglob(".z[ag]*")}
+        _write(store / ".zmetadata", json.dumps({"metadata": found, "zarr_consolidated_format": 1}).encode())
+
+
+def mend_coordinates(store: Path, tree: xr.DataTree) -> None:
+    """Writes again those that are lost or damaged. The tree is of the store's study."""
+    for policy, node in tree.children.items():
+        for key, labels in node.coords.items():
+            path = store / policy / str(key) / "0"
+            try:
+                CODEC.decode(path.read_bytes())
+            except UNREADABLE:
+                is_text = labels.dtype.kind in "OT"
+                values = VLenUTF8().encode(labels.values.astype(object)) if is_text else labels.values
+                _write(path, CODEC.encode(values))
+
+
 class Blocks:
-    """One policy's."""
+    """One policy's. They hold the variables that the store was laid out with, whatever has been added since."""
 
-    def __init__(self, store: Path, grid: Grid) -> None:
-        self._node, self._grid = store / grid.name, grid
-        self.shape = tuple(json.loads((self._node / MARKER / ".zarray").read_bytes())["chunks"])
+    def __init__(self, store: Path, grid: Grid, node: xr.DataTree) -> None:
+        self._folder, self._grid = store / grid.name, grid
+        self.shape = block_shape_of(node)
+        self.variables = sorted(map(str, node.data_vars), key=lambda name: name == MARKER)
+        self._damaged: set[BlockIndex] = set()
 
-    def __iter__(self) -> Iterator[tuple[tuple[int, ...], Region]]:
+    def __iter__(self) -> Iterator[tuple[BlockIndex, Region]]:
         return ((self.locate(region)[0], region) for region in self._grid.regions(self.shape))
 
-    def locate(self, region: Region) -> tuple[tuple[int, ...], Region]:
+    def locate(self, region: Region) -> tuple[BlockIndex, Region]:
         """The index of the block that holds a region, and where in the block it lies."""
         sized = list(zip(region, self.shape, strict=True))
         within = tuple(
@@ -70,30 +114,30 @@ class Blocks:
         )
         return tuple(span.start // size for span, size in sized), within
 
-    def extent(self, index: tuple[int, ...]) -> Region:
+    def extent(self, index: BlockIndex) -> Region:
         """The part of a block that holds cells. Those at the grid's edge are padded."""
         sized = zip(index, self.shape, self._grid.shape, strict=True)
         return tuple(slice(0, min(size, whole - number * size)) for number, size, whole in sized)
 
-    def _path(self, name: str, index: tuple[int, ...]) -> Path:
-        return self._node / name / (".".join(map(str, index)) or "0")
+    def _path(self, name: str, index: BlockIndex) -> Path:
+        return self._folder / name / (".".join(map(str, index)) or "0")
 
-    def read(self, index: tuple[int, ...]) -> Figures | None:
-        """None if it was never written. One with a file lost or damaged is unmarked, to be run again."""
-        figures = {}
-        try:
-            for name in reversed(MARKER_LAST):
-                stored = _CODEC.decode(self._path(name, index).read_bytes())
-                figures[name] = np.frombuffer(stored, _FLOAT).reshape(self.shape).copy()
-        except (FileNotFoundError, RuntimeError, ValueError):
-            self._path(MARKER, index).unlink(missing_ok=True)
+    def read(self, index: BlockIndex) -> Figures | None:
+        """None if it was never written, or has a file lost or damaged and must be run again."""
+        if not self._path(MARKER, index).exists():
             return None
-        return figures
+        try:
+            return {name: read_chunk(self._path(name, index)).reshape(self.shape) for name in self.variables}
+        except UNREADABLE:
+            self._damaged.add(index)
+            return None
 
-    def read_or_start(self, index: tuple[int, ...]) -> Figures:
-        return self.read(index) or {name: np.full(self.shape, math.nan) for name in MARKER_LAST}
+    def read_or_start(self, index: BlockIndex) -> Figures:
+        return self.read(index) or {name: np.full(self.shape, math.nan) for name in self.variables}
 
-    def write(self, index: tuple[int, ...], figures: Figures) -> None:
-        for name in MARKER_LAST:
-            with replacing(self._path(name, index)) as draft:
-                draft.write_bytes(_CODEC.encode(np.ascontiguousarray(figures[name], _FLOAT)))
+    def write(self, index: BlockIndex, figures: Figures) -> None:
+        if index in self._damaged:  # its old marker would vouch for cells that are not run again yet
+            self._path(MARKER, index).unlink(missing_ok=True)
+            self._damaged.remove(index)
+        for name in self.variables:
+            _write(self._path(name, index), CODEC.encode(np.ascontiguousarray(figures[name], FLOAT)))

@@ -1,11 +1,12 @@
-"""Says, for a message, where two recorded studies differ."""
+"""Says whether two results are of one study and, for a message, where they differ."""
 
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+
+from pydantic import JsonValue
 
 
-def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+def _leaves(value: JsonValue, key: str = "") -> Iterator[tuple[str, object]]:
     if isinstance(value, dict) and "digest" in value:
         yield key, (value["digest"], value.get("render_thread"))
     elif isinstance(value, dict):
@@ -17,7 +18,20 @@ def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         yield key, value
 
 
-def difference(stored_study: str, wanted_study: str) -> str:
-    stored, wanted = (dict(_leaves(json.loads(study))) for study in (stored_study, wanted_study))
-    keys = [key for key in {**wanted, **stored} if stored.get(key) != wanted.get(key)]
+def same_study(first: Mapping[str, object], second: Mapping[str, object]) -> bool:
+    """Whether two provenances are of one study.
+
+    The digest sees through ways of writing a study, but another version may work it out differently. Equal
+    records settle it then.
+    """
+    if "study" not in first or "study" not in second:
+        return False
+    return first.get("study_digest") == second.get("study_digest") or (
+        json.loads(str(first["study"])) == json.loads(str(second["study"]))
+    )
+
+
+def difference(stored: Mapping[str, object], wanted: Mapping[str, object]) -> str:
+    before, now = (dict(_leaves(json.loads(str(each["study"])))) for each in (stored, wanted))
+    keys = [key for key in {**now, **before} if before.get(key) != now.get(key)]
     return f"{', '.join(keys[:3])} changed" if keys else "its dimensions differ in order or labels"

@@ -7,8 +7,9 @@ from functools import cache
 from hashlib import sha256
 from importlib.metadata import distributions
 from types import FunctionType
-from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from ..captures.recording import Recording
@@ -19,33 +20,36 @@ from ..study.study import Study
 from .rules import rule_versions
 
 FORMAT_VERSION = 1
-# Raise this with any change that alters a figure for some study. Sweeps of two versions are never mixed.
+# Raise this with any change to the timing rules or the draws. Sweeps of two versions are never mixed.
+# A change to one policy or scaler raises only its own version, in the catalogue.
 MODEL_VERSION = 1
 
 Input = Recording | FunctionType
+Provenance = dict[str, str | int]  # attributes must be plain, so the nested ones are JSON
 
 # By digest. A tree in memory has no folder to keep these in, and its attributes have to stay plain.
-inputs_in_memory: dict[str, Any] = {}
+inputs_in_memory: dict[str, NDArray[np.int32] | FunctionType] = {}
 
 
 def inputs_of(study: Study) -> Iterator[Input]:
     """The captures and users' functions, which a study's tables only refer to."""
-    kinds = [policy.kind for policy in study.policy.values()]
-    return (each for each in (*values_of(study.workload.capture), *kinds) if isinstance(each, Input))
+    return (
+        each for each in (*values_of(study.workload.capture), *study.functions) if isinstance(each, Input)
+    )
 
 
-def _content(item: Input) -> dict[str, Any]:
+def _content(item: Input) -> dict[str, object]:
     if isinstance(item, Recording):
         return {"digest": item.digest, "render_thread": item.render_thread}
     return {"digest": PolicySource(item).digest}
 
 
-def _reference(item: Input) -> dict[str, Any]:
+def _reference(item: Input) -> dict[str, object]:
     content = _content(item)
     if isinstance(item, Recording):
         inputs_in_memory[item.digest] = item.loads_us
         return {**content, "label": item.label}
-    inputs_in_memory[content["digest"]] = item
+    inputs_in_memory[str(content["digest"])] = item
     return {**content, "function": item.__name__}
 
 
@@ -60,7 +64,7 @@ def _telling_keys(table: BaseModel) -> set[str]:
     return changed - {"stream", "columns"}
 
 
-def _plain(value: Any, keys: Callable[[BaseModel], set[str]], refer: Callable[[Input], Any]) -> Any:
+def _plain(value: object, keys: Callable[[BaseModel], set[str]], refer: Callable[[Input], object]) -> object:
     if isinstance(value, Input):
         return refer(value)
     if isinstance(value, BaseModel):
@@ -92,7 +96,7 @@ def _software() -> str:
     return json.dumps({**installed, "python": platform.python_version(), "kernels": source_digest()})
 
 
-def provenance(study: Study) -> dict[str, Any]:
+def provenance(study: Study) -> Provenance:
     tables = json.dumps(_plain(study, _given_keys, _reference))
     return {
         "format_version": FORMAT_VERSION,

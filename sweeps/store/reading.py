@@ -3,121 +3,128 @@
 import json
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray as xr
-from xarray.backends import BackendArray
-from xarray.core import indexing
 
 from ..base.errors import InputError
 from ..base.variables import SWEEP_VARIABLES
-from .provenance import FORMAT_VERSION
+from .layout import MARKER as MARKER
+from .layout import STORE as STORE
+from .old_labels import new_labels, relabelled_provenance
+from .provenance import FORMAT_VERSION, Provenance
 
-STORE = "sweep.zarr"
-# Every finished cell has a hang rate, even one that hung before its first frame. It is written last.
-MARKER = "hang_rate"
-_SAFE_CODECS = ("zstd", "vlen-utf8")
+# What Python and Zarr raise on a description that is not as we wrote it.
+_MALFORMED = (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError)
 
 
 def _damaged(store: Path, cause: object) -> InputError:
+    folder = store.parent
     return InputError(
-        f"{store} is damaged or is not a framepace result ({cause!s:.200}); sweep into a new folder, "
-        "or replace it with --overwrite"
+        f"{store} is damaged or is not a framepace result ({cause!s:.200}). If a file is lost, "
+        f"`framepace sweep STUDY -o {folder}` may mend it; if not, replace it with --overwrite"
     )
 
 
-def stored_attributes(store: Path) -> dict[str, Any]:
-    """The root's attributes, once the store is known to be one that this version may open."""
+def _provenance_as_written(store: Path) -> Provenance:
     try:
-        attributes: dict[str, Any] = json.loads((store / ".zattrs").read_bytes())
-        if newer := attributes["format_version"] > FORMAT_VERSION:
-            arrays = []
-        else:
-            # Zarr would obey a "pickle" codec, in either copy of an array's description.
-            listed = json.loads((store / ".zmetadata").read_bytes())["metadata"]
-            arrays = [entry for key, entry in listed.items() if key.endswith(".zarray")]
-            arrays += [json.loads(path.read_bytes()) for path in store.glob("*/*/.zarray")]
-        for array in arrays:
-            for codec in (array["compressor"], *(array["filters"] or ())):
-                if codec and codec["id"] not in _SAFE_CODECS:
-                    raise ValueError(f"it asks for the codec {codec['id']}")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        attributes: Provenance = json.loads((store / ".zattrs").read_bytes())
+        if int(attributes["format_version"]) <= FORMAT_VERSION:
+            relabelled_provenance(attributes)  # finds a damaged record of the study
+            return attributes
+    except _MALFORMED as error:
         raise _damaged(store, error) from None
-    if newer:
-        raise InputError(
-            f"{store} has format {attributes['format_version']}, and this framepace reads up to format "
-            f"{FORMAT_VERSION}; upgrade framepace"
-        )
-    return attributes
+    raise InputError(
+        f"{store} has format {attributes['format_version']}, and this framepace reads up to format "
+        f"{FORMAT_VERSION}; upgrade framepace"
+    )
 
 
-class _FinishedCells(BackendArray):
-    """A stored variable, without the cells that a killed or running sweep has not yet marked."""
-
-    def __init__(self, node: xr.Dataset, name: str, store: Path) -> None:
-        self._values, self._marker, self._store = node[name].variable, node[MARKER].variable, store
-        self.shape, self.dtype = self._values.shape, self._values.dtype
-
-    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
-        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
-
-    def _read(self, key: tuple[Any, ...]) -> Any:
-        try:
-            unfinished = np.isnan(self._marker[key].values)
-            values = np.require(self._values[key].values, requirements="W")
-        except (RuntimeError, ValueError) as error:
-            raise InputError(
-                f"{self._store} holds a damaged chunk ({error}); run its sweep again to mend it"
-            ) from None
-        values[unfinished] = np.nan
-        return values
+def stored_attributes(store: Path) -> Provenance:
+    """The root's attributes, once the store is known to be one that this version may open."""
+    return relabelled_provenance(_provenance_as_written(store))
 
 
-def _finished_only(node: xr.Dataset, store: Path) -> xr.Dataset:
-    variables = {
-        name: xr.Variable(
-            node[name].dims,
-            indexing.MemoryCachedArray(  # type: ignore[no-untyped-call]
-                indexing.LazilyIndexedArray(_FinishedCells(node, name, store))
-            ),
-            node[name].attrs,
-            {"preferred_chunks": node[name].encoding["preferred_chunks"]},
-        )
-        for name in SWEEP_VARIABLES
-        if name in node
-    }
-    coordinates = {
-        key: (
+def _policy_node(stored: xr.Dataset, capture_labels: dict[str, str]) -> xr.Dataset:
+    """With the variables in the registry's order, and nothing of how Zarr encodes them."""
+    coordinates = {}
+    for key in stored[MARKER].dims:
+        labels = stored.variables[key].values
+        if key == "capture":
+            labels = np.array([capture_labels.get(label, label) for label in labels], object)
+        coordinates[key] = (
             key,
-            node[key].values.astype(object) if node[key].dtype.kind == "T" else node[key].values,
-            node[key].attrs,
+            labels.astype(object) if labels.dtype.kind == "T" else labels,
+            stored[key].attrs,
         )
-        for key in node[MARKER].dims
-    }
-    return xr.Dataset(variables, coordinates, node.attrs)
+    names = [name for name in dict.fromkeys([*SWEEP_VARIABLES, *stored]) if name in stored.data_vars]
+    variables = {name: stored.variables[name] for name in names}
+    for variable in variables.values():
+        variable.encoding = {"preferred_chunks": variable.encoding["preferred_chunks"]}
+    return xr.Dataset(variables, coordinates, stored.attrs)
 
 
 def open_result(folder: str | PathLike[str]) -> xr.DataTree:
-    """A finished, stopped or running sweep. Values are read when asked for; unfinished cells are NaN."""
+    """Opens a finished, stopped or running sweep.
+
+    Parameters
+    ----------
+    folder
+        What `framepace sweep` wrote, or the `sweep.zarr` in it.
+
+    Returns
+    -------
+    xarray.DataTree
+        A node for each policy, with the variables of the version that began the sweep. Values are read
+        when asked for, and unfinished cells are NaN.
+
+    Raises
+    ------
+    InputError
+        If there is no result, or a file of it is missing or damaged. For a chunk of figures, that is
+        raised when they are read.
+    """
+    from .checked_files import CheckedFiles
+
     given = Path(folder)
     store = (given if given.name == STORE else given / STORE).absolute()
     if not store.is_dir():
         problem = f"there is no {STORE} in it" if given.is_dir() else "there is no such folder"
         raise InputError(f"{given}: {problem}; give a folder that `framepace sweep` wrote")
-    attributes = stored_attributes(store)
+    written = _provenance_as_written(store)
     try:
-        nodes = xr.open_groups(store, engine="zarr", zarr_format=2, consolidated=True, cache=False)
-        policies = json.loads(attributes["study"])["policy"]
-        tree = xr.DataTree.from_dict({name: _finished_only(nodes[f"/{name}"], store) for name in policies})
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
+        policies = list(json.loads(str(written["study"]))["policy"])
+        nodes = {
+            name: _policy_node(xr.open_dataset(xr.backends.ZarrStore(group, "r")), new_labels(written))
+            for name, group in CheckedFiles(store, read_only=True).policy_groups(policies).items()
+        }
+    except InputError:
+        raise
+    except _MALFORMED as error:
         raise _damaged(store, error) from None
-    tree.attrs, tree.encoding = attributes, {"source": str(store)}
+    tree = xr.DataTree.from_dict(nodes)
+    tree.attrs, tree.encoding = dict(relabelled_provenance(written).items()), {"source": str(store)}
     return tree
 
 
+def block_shape_of(node: xr.DataTree) -> tuple[int, ...]:
+    """How many cells along each dimension share a file, for a node of `open_result`."""
+    return tuple(node[MARKER].encoding["preferred_chunks"][key] for key in node[MARKER].dims)
+
+
 def finished(node: xr.DataTree | xr.Dataset) -> xr.DataArray:
-    """Which of a policy's cells have been simulated. In these, a NaN means that the GPU hung."""
+    """Which of a policy's cells have been simulated.
+
+    Parameters
+    ----------
+    node
+        One policy's node of a result, or a selection from it.
+
+    Returns
+    -------
+    xarray.DataArray
+        Booleans over the node's dimensions. In a finished cell, a NaN means that the GPU hung.
+    """
     marker = node[MARKER]
     assert isinstance(marker, xr.DataArray)
     return marker.notnull().drop_attrs(deep=False).rename("finished")

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Mapping
+from itertools import chain
 
 from framepace.kernels.policies.catalogue import POLICY_VERSIONS, SCALER_VERSIONS
 
 from ..study.axes import values_of
+from ..study.scaling import Scaling
 
 _FIRST_VERSION = 1
 
@@ -18,7 +20,9 @@ def _todays_versions(study_json: str) -> dict[str, dict[str, int]]:
         built_in = [kind for kind in values_of(kinds) if isinstance(kind, str)]
         return {f"{kind} {noun}": table.get(kind, _FIRST_VERSION) for kind in built_in}
 
-    scalers = versions("scaler", (tables.get("scaling") or {}).get("kind"), SCALER_VERSIONS)
+    scaling = tables.get("scaling")
+    kinds = None if scaling is None else scaling.get("kind", Scaling.model_fields["kind"].default)
+    scalers = versions("scaler", kinds, SCALER_VERSIONS)
     return {
         name: versions("policy", policy["kind"], POLICY_VERSIONS) | scalers
         for name, policy in tables["policy"].items()
@@ -27,7 +31,7 @@ def _todays_versions(study_json: str) -> dict[str, dict[str, int]]:
 
 def rule_versions(study_json: str) -> str:
     """The provenance's `rule_versions` for a recorded study that is simulated today."""
-    return json.dumps({k: v for rules in _todays_versions(study_json).values() for k, v in rules.items()})
+    return json.dumps(dict(chain(*(rules.items() for rules in _todays_versions(study_json).values()))))
 
 
 def changed_rules(provenance: Mapping[str, object]) -> dict[str, str]:

@@ -108,11 +108,16 @@ class Grid:
 
     def regions(self, shape: tuple[int, ...]) -> Iterator[Region]:
         """The parts of that shape which tile the grid, in C order."""
-        spans = [
-            [slice(start, min(start + step, size)) for start in range(0, size, step)]
-            for size, step in zip(self.shape, shape, strict=True)
-        ]
-        return product(*spans)
+        return tiles(self.shape, shape)
+
+
+def tiles(whole: tuple[int, ...], shape: tuple[int, ...]) -> Iterator[Region]:
+    """The regions of `shape` that tile an array, in C order. Those at its edges may be smaller."""
+    spans = [
+        [slice(start, min(start + step, size)) for start in range(0, size, step)]
+        for size, step in zip(whole, shape, strict=True)
+    ]
+    return product(*spans)
 
 
 def grids_of(study: Study) -> dict[str, Grid]:

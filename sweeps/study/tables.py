@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, Validat
 from framepace.kernels import limits
 
 from ..captures import Capture, read_capture
-from ..captures.recording import Recording
+from ..captures.recording import CaptureLabels, Recording
 from .axes import (
     OneOrMany,
     Table,
@@ -165,15 +165,17 @@ class Frame(Table):
 
 
 def _recordings(given: Any, info: ValidationInfo) -> Any:
+    labels = CaptureLabels()
+
     def load(source: Any) -> Any:
         if isinstance(source, Capture):
-            return Recording.of(source)
+            return Recording.of(source, labels.of(source.path))
         if not isinstance(source, str | Path):
             return source
         # A study written on Windows has backslashes.
         path = (info.context or {}).get("folder", Path()) / str(source).replace("\\", "/")
         options = {"stream": info.data.get("stream"), "columns": info.data.get("columns")}
-        return Recording.of(read_capture(path.expanduser(), **options), str(source))
+        return Recording.of(read_capture(path.expanduser(), **options), labels.of(source))
 
     def check(source: Any) -> Recording:
         if not isinstance(source, Recording):

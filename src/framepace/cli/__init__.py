@@ -1,8 +1,12 @@
 """The command line. Commands import their work when they run, so that `--help` is quick."""
 
+import io
 import sys
+from collections import Counter
+from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from framepace.cli.convert import convert
 from framepace.cli.export import export
@@ -13,6 +17,20 @@ from framepace.cli.sweep import demo, sweep
 from framepace.cli.trace import trace
 from framepace.sweeps.base.errors import InputError
 
+
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where Typer would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:  # Typer keeps the context's class private
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                raise InputError(
+                    f"{max(option.opts, key=len)} takes one value, and is given {times}; keep one"
+                )
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(
     help="Find a console game's best frame origin offset by simulation.",
     no_args_is_help=True,
@@ -20,10 +38,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _command in (demo, sweep, fit, export, plot, trace, inspect, convert):
-    app.command()(_command)
+    app.command(cls=_Command)(_command)
 
 
 def main() -> None:
+    # Redirected output on Windows is cp1252, which lacks most of the letters that a name may have.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

@@ -16,8 +16,9 @@ def plot(
 ) -> None:
     """Draw the figures and the report again from a stored result."""
     from framepace.plots.sheet import format_of
-    from framepace.plots.sources import result_folder, stored
+    from framepace.plots.sources import stored
     from framepace.report import write_report
+    from framepace.sweeps.store.layout import result_folder
 
     kinds = [format_of(name.strip()) for given in formats or ["png"] for name in given.split(",")]
     folder = result_folder(folder)

@@ -63,16 +63,6 @@ def _executor(
         yield ClusterExecutor(client, wait_s)
 
 
-def _study_at(source: Path, run_stored_code: bool) -> "Study":
-    from framepace.sweeps.study.study import load_study
-
-    if not source.is_dir():
-        return load_study(source)
-    from framepace.sweeps.store import open_result, study_of
-
-    return study_of(open_result(source), run_stored_code=run_stored_code)
-
-
 def _recommend(folder: Path, tree: "xr.DataTree", study: "Study", target: float, run: "Executor") -> None:
     from framepace.fitting.recommending import MAX_SEARCHES, fit_source
     from framepace.fitting.sources import Source
@@ -123,11 +113,13 @@ def sweep(
     """Sweep a study, recommend settings and write a report. Run again, it resumes."""
     if sum(choice is not None for choice in (scheduler, processes, threads)) > 1:
         raise InputError("give only one of --scheduler, --processes and --threads")
-    study = _study_at(source, run_stored_code)
+    from framepace.sweeps.run.sources import study_at
+
+    study = study_at(source, run_stored_code=run_stored_code)
     from framepace.fitting.recommending import target_of
     from framepace.sweeps.run.sweeping import check_policies, sweep_into
     from framepace.sweeps.simulate.estimating import estimate_sweep
-    from framepace.sweeps.store.folder import claimed
+    from framepace.sweeps.store.folder import check_fit_files, claimed
 
     target = target_of(miss_rate)
     check_policies(study)
@@ -141,11 +133,17 @@ def sweep(
         claimed(folder),
         _executor(scheduler, processes, threads, wait) as run,
     ):
-        tree = sweep_into(study, folder, run, overwrite, progress=True)
+        if fit:
+            check_fit_files(folder)
+        left_unfinished: list[str] = []
+        tree = sweep_into(study, folder, run, overwrite, progress=True, warn=left_unfinished.append)
+        for reason in left_unfinished:
+            print(f"framepace: {reason}", file=sys.stderr)
         if fit:
             _recommend(folder, tree, study, target, run)
         else:
-            print(f"Swept {study.cells():,} cells into {folder}. For settings, run: framepace fit {folder}")
+            swept = "the other policies" if left_unfinished else f"{study.cells():,} cells"
+            print(f"Swept {swept} into {folder}. For settings, run: framepace fit {folder}")
 
 
 def demo(

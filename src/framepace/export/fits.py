@@ -11,7 +11,7 @@ from framepace.fitting.recommending import DEFAULT_TARGET
 from framepace.fitting.wording import answer, named_text, parameter_text, printable, rate_text
 from framepace.sweeps.base.errors import InputError, suggest
 from framepace.sweeps.store import changed_rules
-from framepace.sweeps.store.folder import RECOMMENDATION
+from framepace.sweeps.store.layout import RECOMMENDATION
 
 _MOST_VALUES_LISTED = 12
 

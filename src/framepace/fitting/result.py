@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 import xarray as xr
-from pydantic import Field, PrivateAttr, ValidationError
+from pydantic import Field, PrivateAttr
 
 from framepace.fitting.records import CaptureEvidence, Formula, Recommendation, Record
 from framepace.fitting.wording import in_words, rate_text, table_rows
@@ -15,7 +15,8 @@ from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.base.files import check_output, write_file
 from framepace.sweeps.base.spreadsheet import write_csv
 from framepace.sweeps.store import study_of
-from framepace.sweeps.store.folder import FIT_JSON, LOOKUP, LOOKUP_CSV, RECOMMENDATION
+from framepace.sweeps.store.layout import FIT_JSON, LOOKUP, LOOKUP_CSV, RECOMMENDATION
+from framepace.sweeps.store.old_labels import relabelled_fit
 from framepace.sweeps.store.reading import STORE
 from framepace.sweeps.study.axes import values_of
 from framepace.sweeps.study.grid import Grid
@@ -108,8 +109,8 @@ class Fit(Record):
         if not path.is_file():
             raise InputError(f"{path}: there is no such file; `framepace fit SOURCE -o DIR` writes one")
         try:
-            loaded = cls.model_validate_json(path.read_text(encoding="utf-8-sig"))
-        except (ValidationError, UnicodeDecodeError):
+            loaded = cls.model_validate_json(relabelled_fit(path.read_text(encoding="utf-8-sig")))
+        except ValueError:
             raise InputError(f"{path} is damaged or was not written by framepace; fit again") from None
         loaded._folder = path.parent.absolute()
         return loaded

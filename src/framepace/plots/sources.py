@@ -1,7 +1,6 @@
 """What a figure may be drawn from: a sweep, a fit, or the folder that holds them."""
 
 from os import PathLike
-from pathlib import Path
 from typing import TypeAlias
 
 import xarray as xr
@@ -12,15 +11,10 @@ from framepace.plots.labels import value_text
 from framepace.plots.selection import Values
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.store import open_result
-from framepace.sweeps.store.folder import RECOMMENDATION
-from framepace.sweeps.store.reading import STORE
+from framepace.sweeps.store.differences import same_study
+from framepace.sweeps.store.layout import RECOMMENDATION, STORE, result_folder
 
 Folder: TypeAlias = str | PathLike[str]
-
-
-def result_folder(given: Folder) -> Path:
-    path = Path(given)
-    return path.parent if path.name in (STORE, RECOMMENDATION) else path
 
 
 def stored(folder: Folder) -> tuple[xr.DataTree | None, Fit | None]:
@@ -30,7 +24,7 @@ def stored(folder: Folder) -> tuple[xr.DataTree | None, Fit | None]:
     if fit and not (path / STORE).exists():
         return None, fit
     tree = open_result(path)
-    if fit and fit.provenance.get("study_digest") != tree.attrs.get("study_digest"):
+    if fit and not same_study(fit.provenance, tree.attrs):
         raise InputError(
             f"{path}: its {RECOMMENDATION} is of another study; run: framepace fit {path} -o {path}"
         )

@@ -8,24 +8,26 @@ from framepace.fitting.result import Fit
 from framepace.fitting.sources import Source
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.store import open_result
-from framepace.sweeps.store.folder import RECOMMENDATION, claimed, clear
-from framepace.sweeps.store.inputs import keep_inputs
-from framepace.sweeps.store.provenance import study_digest
-from framepace.sweeps.store.reading import STORE, stored_attributes
+from framepace.sweeps.store.differences import same_study
+from framepace.sweeps.store.folder import check_fit_files, claimed
+from framepace.sweeps.store.inputs import drop_other_inputs, keep_inputs
+from framepace.sweeps.store.layout import RECOMMENDATION, STORE
+from framepace.sweeps.store.provenance import Provenance, provenance
+from framepace.sweeps.store.reading import stored_attributes
 
 
-def _refuse_another(folder: Path, digest: str, overwrite: bool) -> None:
+def _refuse_another(folder: Path, wanted: Provenance, overwrite: bool) -> None:
     if (folder / STORE).exists():
-        if stored_attributes(folder / STORE).get("study_digest") != digest:
+        if not same_study(stored_attributes(folder / STORE), wanted):
             raise InputError(f"{folder} holds the sweep of another study; give another folder")
     elif (folder / RECOMMENDATION).exists():
         try:
-            held = Fit.load(folder).provenance.get("study_digest")
+            held = Fit.load(folder).provenance
         except InputError:
             raise InputError(
                 f"{folder} holds a {RECOMMENDATION} that framepace cannot read; give another folder"
             ) from None
-        if held != digest and not overwrite:
+        if not (overwrite or same_study(held, wanted)):
             raise InputError(
                 f"{folder} holds the fit of another source, or of other options; give another folder, "
                 "or replace it with --overwrite"
@@ -35,10 +37,11 @@ def _refuse_another(folder: Path, digest: str, overwrite: bool) -> None:
 @contextmanager
 def claimed_for(source: Source, folder: Path, overwrite: bool) -> Iterator[None]:
     """Refuses a folder before any work is done for it, and keeps other runs out meanwhile."""
-    digest = study_digest(source.study)
-    _refuse_another(folder, digest, overwrite)  # first, so that a refused folder gets no lock file
+    wanted = provenance(source.study)
+    _refuse_another(folder, wanted, overwrite)  # first, so that a refused folder gets no lock file
     with claimed(folder, RECOMMENDATION):
-        _refuse_another(folder, digest, overwrite)
+        _refuse_another(folder, wanted, overwrite)
+        check_fit_files(folder)
         yield
 
 
@@ -47,12 +50,8 @@ def write_fit(fitted: Fit, source: Source, folder: Path) -> None:
     from framepace.report import write_report
 
     beside_sweep = (folder / STORE).exists()
-    if (
-        not beside_sweep
-        and (folder / RECOMMENDATION).exists()
-        and Fit.load(folder).provenance["study_digest"] != fitted.provenance["study_digest"]
-    ):
-        clear(folder)
-    fitted.save(folder)
     keep_inputs(source.study, folder)
+    fitted.save(folder)
+    if not beside_sweep:
+        drop_other_inputs(source.study, folder)
     write_report(folder, fitted, open_result(folder) if beside_sweep else source.tree, source.study)

@@ -15,7 +15,7 @@ from framepace.report.page import Picture, page
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.base.files import check_output, write_file
 from framepace.sweeps.store.figure_files import drawn_figures, own_figure_names, replace_figures
-from framepace.sweeps.store.folder import REPORT, REPORT_PAGE
+from framepace.sweeps.store.layout import REPORT, REPORT_PAGE
 from framepace.sweeps.study.study import Study
 
 _READ_AT_ONCE_CELLS = 2_000_000
@@ -37,7 +37,9 @@ def write_report(
         study = study or fit.study
         runs = runs_of(fit, None, None)
     except InputError as error:
-        omitted = f"The frame-by-frame figures are left out: {error}"
+        # The page is passed on, and where the folder lies is no part of the result.
+        reason = str(error).replace(str(folder.absolute()), "DIR")
+        omitted = f"The frame-by-frame figures are left out: {reason}"
 
     if (
         tree is not None
