@@ -1,6 +1,12 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from framepace.cli import main
 from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.study.grid import grids_of
 from framepace.sweeps.study.study import validate_study
@@ -23,3 +29,27 @@ def replaying():
         return grids_of(validate_study(tables))["paced"]
 
     return make
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs the command line in this process, and gives its status and output."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["framepace", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return subprocess.CompletedProcess(arguments, ending.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def released(tmp_path):
+    """Unpacks a result folder that version 0.1.0 wrote: "whole", "stopped", "own-policy" or "fit"."""
+
+    def unpack(name):
+        shutil.unpack_archive(Path(__file__).with_name("released") / f"{name}.zip", tmp_path / name)
+        return tmp_path / name / "result"
+
+    return unpack

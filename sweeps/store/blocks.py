@@ -19,6 +19,7 @@ from ..simulate.measure import Figures
 from ..study.grid import Grid, Region
 from .checked_files import CODEC, FLOAT, UNREADABLE, read_chunk
 from .layout import MARKER
+from .provenance import FORMAT_VERSION
 from .reading import block_shape_of
 
 BlockIndex = tuple[int, ...]
@@ -76,7 +77,9 @@ def mend_descriptions(store: Path) -> None:
                 _write(
                     path, json.dumps({"zarr_format": 2} if path.name == ".zgroup" else description).encode()
                 )
-    elif _json_in(store / ".zattrs") is not None:
+    elif (
+        isinstance(root := _json_in(store / ".zattrs"), dict) and root.get("format_version") == FORMAT_VERSION
+    ):
         found = {path.relative_to(store).as_posix(): _json_in(path) for path in store.rglob(".z[ag]*")}
         _write(store / ".zmetadata", json.dumps({"metadata": found, "zarr_consolidated_format": 1}).encode())
 
@@ -95,7 +98,7 @@ def mend_coordinates(store: Path, tree: xr.DataTree) -> None:
 
 
 class Blocks:
-    """One policy's. They hold the variables that the store was laid out with, whatever has been added since."""
+    """One policy's. They hold the variables that the store was laid out with, and none added since."""
 
     def __init__(self, store: Path, grid: Grid, node: xr.DataTree) -> None:
         self._folder, self._grid = store / grid.name, grid

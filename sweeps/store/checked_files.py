@@ -47,6 +47,13 @@ class CheckedFiles(LocalStore):
 
     def policy_groups(self, policies: list[str]) -> dict[str, zarr.Group]:
         """Opens the groups without reading a chunk. Raises ValueError if an array has a codec not of ours."""
+        # As written too, since other programs may read either copy of a description.
+        listed = json.loads((self.root / ".zmetadata").read_bytes())["metadata"]
+        for description in (
+            *(entry for key, entry in listed.items() if key.endswith(".zarray")),
+            *(json.loads(path.read_bytes()) for path in self.root.glob("*/*/.zarray")),
+        ):
+            _refuse_other_codecs(description)
         root = zarr.open_group(self, mode="r", zarr_format=2, use_consolidated=True)
         groups = {name: group for name, group in root.groups() if name in policies}
         for group in groups.values():
@@ -54,8 +61,6 @@ class CheckedFiles(LocalStore):
                 _refuse_other_codecs(dict(array.metadata.to_dict()))
                 if array.attrs["_ARRAY_DIMENSIONS"] != [name]:
                     self._figure_arrays |= {array.path}
-        for path in self.root.glob("*/*/.zarray"):  # the copies that other programs may read
-            _refuse_other_codecs(json.loads(path.read_bytes()))
         return {name: groups[name] for name in policies}
 
     def _checked_chunk(self, array: str, chunk: str) -> bytes | None:

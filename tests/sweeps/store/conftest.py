@@ -1,4 +1,3 @@
-import subprocess
 import sys
 import time
 
@@ -6,7 +5,6 @@ import psutil
 import pytest
 
 import framepace
-from framepace.cli import main
 from framepace.sweeps.store import inputs, provenance
 
 SMALL_STUDY = """
@@ -120,19 +118,6 @@ def long_result(long_study):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """Runs the command line in this process, and gives its status and output."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["framepace", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return subprocess.CompletedProcess(arguments, ending.value.code or 0, *capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture(scope="module")
