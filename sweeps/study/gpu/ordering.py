@@ -5,8 +5,10 @@ Only times differ. This module finds what is certain to happen before what, and 
 compare the times of the rest.
 """
 
+from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -52,23 +54,45 @@ class Chance:
         return not self.undone_by and not self.raced_by
 
 
-@lru_cache(maxsize=1 << 16)
-def _satisfies(write: AnyWrite | None, written_in: int, wait: AnyWait, waiting_in: int) -> bool:
-    held = write.value_in(np.array([written_in])) if write else np.zeros(1, np.uint64)
-    return bool(wait.accepts(held, np.array([waiting_in]))[0])
+class _Writes:
+    """One queue's writes to one fence or word, frame after frame, and the values that they leave."""
+
+    def __init__(self, program: Program, queue: int, target: str, frames: range) -> None:
+        writes = {
+            place: each
+            for place, each in enumerate(program.queues[queue])
+            if isinstance(each, AnyWrite) and each.target == target
+        }
+        self.events = [Event(frame, place, queue) for frame in frames for place in writes]
+        numbers = np.array(frames)
+        self._values = np.array([each.value_in(numbers) for each in writes.values()], np.uint64).T.ravel()
+
+    def judged(self, wait: AnyWait, frame: int, first: Event, end: Event) -> tuple[list[Event], list[Event]]:
+        """Those from `first` up to `end` that satisfy the wait in that frame, and those that do not."""
+        span = slice(bisect_left(self.events, first), bisect_left(self.events, end))
+        if span.start >= span.stop:
+            return [], []
+        events, accepted = self.events[span], wait.accepts(self._values[span], np.array([frame]))
+        return list(compress(events, accepted.tolist())), list(compress(events, (~accepted).tolist()))
+
+
+def _start_of(frame: int) -> Event:
+    return Event(frame, 0, 0)
 
 
 @dataclass
 class Ordering:
-    """Steps through a few frames without times. A wait looks at writes up to `reach` frames back."""
+    """Steps through `frames` without times. A wait looks at writes up to `reach` frames back."""
 
     program: Program
     overlap: Overlap
     reach: int
-    order: list[Event] = field(default_factory=list)
+    frames: range
+    order: dict[int, list[Event]] = field(default_factory=dict)  # of each frame that has been run
     chances: dict[Event, list[Chance]] = field(default_factory=dict)
     # How far the other queue is sure to have got when a command begins, as (frame, place).
     _other_queue_at: dict[Event, tuple[int, int]] = field(default_factory=dict)
+    _writes: dict[tuple[int, str], _Writes] = field(default_factory=dict)
 
     def command(self, event: Event) -> Command:
         return self.program.queues[event.queue][event.place]
@@ -80,32 +104,42 @@ class Ordering:
             second, (self.overlap.flipped_before(second.frame), _END)
         )
 
-    def _writes(self, wait: Event, frames: range) -> dict[Event, bool]:
-        """The writes in those frames to what the wait watches, and whether each satisfies it."""
+    def _judged(self, wait: Event, queue: int, first: Event, end: Event) -> tuple[list[Event], list[Event]]:
+        """A queue's writes to what the wait watches: those that satisfy it, and those that do not."""
         waiting = self.command(wait)
         assert isinstance(waiting, AnyWait)
-        writes = {INITIAL_VALUE: _satisfies(None, 0, waiting, wait.frame)} if frames.start < 0 else {}
-        for queue, place, command in self.program:
-            if isinstance(command, AnyWrite) and command.target == waiting.target:
-                for frame in range(max(frames.start, 0), frames.stop):
-                    writes[Event(frame, place, queue)] = _satisfies(command, frame, waiting, wait.frame)
-        return writes
+        if (key := (queue, waiting.target)) not in self._writes:
+            frames = range(max(self.frames.start - self.reach, 0), self.frames.stop)
+            self._writes[key] = _Writes(self.program, *key, frames)
+        satisfying, failing = self._writes[key].judged(waiting, wait.frame, first, end)
+        if queue == INITIAL_VALUE.queue and first.frame < 0:
+            accepted = waiting.accepts(np.zeros(1, np.uint64), np.array([wait.frame]))[0]
+            (satisfying if accepted else failing).insert(0, INITIAL_VALUE)
+        return satisfying, failing
+
+    def _chance(self, write: Event, failing: Iterable[list[Event]]) -> Chance:
+        """Each queue's failing writes fall into those before `write`, those that race it, and those after."""
+        chance = Chance(write, [], [])
+        for events in failing:
+            after = bisect_left(events, True, key=lambda each: self.before(write, each))
+            racing = bisect_left(events, True, hi=after, key=lambda each: not self.before(each, write))
+            chance.undone_by += events[after : after + 1]
+            chance.raced_by += events[racing:after]
+        return chance
 
     def _chances(self, wait: Event, heads: list[Event]) -> list[Chance]:
         """Among the writes that come before each queue's head."""
-        writes = self._writes(wait, range(wait.frame - self.reach, wait.frame + 1))
-        made = sorted(write for write in writes if write < heads[write.queue])
-        failing = [write for write in made if not writes[write]]
+        oldest = _start_of(wait.frame - self.reach)
+        satisfying, failing = zip(
+            *(self._judged(wait, head.queue, oldest, head) for head in heads), strict=True
+        )
         chances: list[Chance] = []
-        for write in filter(writes.get, made):
-            later = [each for each in failing if self.before(write, each)]
-            racing = [each for each in failing if each not in later and not self.before(each, write)]
-            first_of_each_queue = list({each.queue: each for each in reversed(later)}.values())
-            chance = Chance(write, first_of_each_queue, racing)
-            overwritten = any(self.before(each, wait) for each in later)
+        for write in sorted(chain(*satisfying)):
+            chance = self._chance(write, failing)
+            overwritten = any(self.before(each, wait) for each in chance.undone_by)
             repeats = any(
                 self.before(old.write, write)
-                and (old.undone_by, old.raced_by, racing) == (chance.undone_by, [], [])
+                and (old.undone_by, old.raced_by, chance.raced_by) == (chance.undone_by, [], [])
                 for old in chances
             )
             if not overwritten and not repeats:
@@ -115,14 +149,13 @@ class Ordering:
     def _can_be_judged(self, wait: Event, heads: list[Event], stuck: bool) -> bool:
         """Whether the writes that the other queue has yet to make in this frame cannot matter."""
         other = heads[1 - wait.queue]
-        writes = self._writes(wait, range(wait.frame, wait.frame + 1))
-        coming = [
-            satisfies for write, satisfies in writes.items() if write.queue == other.queue and write >= other
-        ]
-        if not coming or not stuck:
-            return not coming
+        satisfying, failing = self._judged(wait, other.queue, other, _start_of(wait.frame + 1))
+        if not (satisfying or failing):
+            return True
+        if not stuck:
+            return False
         held = any(chance.lasts and self.before(chance.write, other) for chance in self._chances(wait, heads))
-        return (held and all(coming)) or not self._chances(other, heads)
+        return (held and not failing) or not self._chances(other, heads)
 
     def _advance(self, heads: list[Event], queue: int, stuck: bool) -> bool:
         event = heads[queue]
@@ -135,12 +168,17 @@ class Ordering:
             chances = self.chances[event] = self._chances(event, heads)
             learnt = (each.write[:2] if each.write.queue != queue else known for each in chances)
             known = max(known, min(learnt, default=(_END, _END)))  # nothing follows a wait that never passes
-        self.order.append(event)
+        self.order[event.frame].append(event)
         heads[queue] = event._replace(place=event.place + 1)
         self._other_queue_at[heads[queue]] = known
         return True
 
-    def run_frame(self, frame: int) -> None:
+    def run_until(self, last_frame: int) -> None:
+        for frame in range(self.frames.start + len(self.order), last_frame + 1):
+            self._run_frame(frame)
+
+    def _run_frame(self, frame: int) -> None:
+        self.order[frame] = []
         heads = [Event(frame, 0, queue) for queue in (0, 1)]
         for head, commands in zip(heads, self.program.queues, strict=True):
             carried = self._other_queue_at.get(Event(frame - 1, len(commands), head.queue), (-1, _END))
@@ -154,13 +192,16 @@ class Ordering:
                 )
 
     def refuse_later_frames(self, wait: Event, last_frame: int) -> None:
-        chances = self.chances[wait]
-        for write, satisfies in self._writes(wait, range(wait.frame + 1, last_frame + 1)).items():
-            if satisfies:
+        chances, queue = self.chances[wait], 1 - wait.queue  # its own queue's writes follow it
+        satisfying, failing = self._judged(wait, queue, _start_of(wait.frame + 1), _start_of(last_frame + 1))
+        for write in sorted(satisfying + failing):
+            if self.before(wait, write):  # as are all the rest
+                return
+            if satisfies := write in satisfying:
                 matters = not any(chance.lasts and self.before(chance.write, write) for chance in chances)
             else:
                 matters = any(not chance.undone_by for chance in chances)
-            if matters and not self.before(wait, write):
+            if matters:
                 raise InputError(
                     f"{self.program.name(wait.queue, wait.place)} in frame {wait.frame} races with "
                     f"{self.program.name(write.queue, write.place)} in the later frame {write.frame}, "

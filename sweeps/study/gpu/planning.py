@@ -1,7 +1,9 @@
 """Translates a program into the kernels' operations, once for each kind of frame that it has."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +13,7 @@ from framepace.kernels.limits import MAX_GPU_FRAMES
 
 from ...base.errors import InputError
 from ..tables import STAGES
-from .commands import AnyWait, AnyWrite, Program, Work
+from .commands import WORD_MASK, AnyWait, AnyWrite, Program, Wait32, Work
 from .ordering import INITIAL_VALUE, Event, Ordering, Overlap
 
 _MAX_KINDS_OF_FRAME = 2_000
@@ -33,16 +35,26 @@ def _mix(hashes: NDArray[np.uint64], values: NDArray[np.generic]) -> NDArray[np.
     return mixed ^ (mixed >> np.uint64(29))
 
 
+def _keep_step(wait: AnyWait, write: AnyWrite, settled_frame: int) -> bool:
+    """Whether, from that frame on, only the distance between their frames decides if the write satisfies."""
+    if wait.per_frame != write.per_frame:
+        return False
+    if isinstance(wait, Wait32):  # a word wraps, which only equality survives
+        return not wait.per_frame or (wait.compare in ("equal", "not_equal") and wait.mask == WORD_MASK)
+    values = [each.value + each.per_frame * settled_frame for each in (wait, write)]
+    return not wait.per_frame or all(0 <= value < 2**63 for value in values)
+
+
 def _frame_kinds(program: Program, frames: int, behind: int, ahead: int) -> NDArray[np.uint64]:
     """A hash of which writes satisfy which waits around each frame. Equal frames have the same plan."""
     numbers = np.arange(-behind, frames + ahead)
     # The first frames differ from all others: they see the initial values, and have fresh buffers.
     own = _mix(np.zeros(len(numbers), np.uint64), np.minimum(numbers, 2 * behind) + behind)
-    for wait in program.waits:
-        for _, _, write in program:
-            if isinstance(write, AnyWrite) and write.target == wait.target:
-                for distance in range(-behind, ahead + 1):
-                    own = _mix(own, wait.accepts(write.value_in(numbers + distance), numbers))
+    writes = [each for _, _, each in program if isinstance(each, AnyWrite)]
+    for wait, write in product(dict.fromkeys(program.waits), dict.fromkeys(writes)):
+        if write.target == wait.target and not _keep_step(wait, write, behind):
+            for distance in range(-behind, ahead + 1):
+                own = _mix(own, wait.accepts(write.value_in(numbers + distance), numbers))
     kinds = np.zeros(frames, np.uint64)
     for start in range(behind + ahead + 1):
         kinds = _mix(kinds, own[start : start + frames])
@@ -68,7 +80,7 @@ def _steps(ordering: Ordering, frame: int) -> list[GpuStep]:
         return marks[write.queue, write.place] in {marks[queue, place + 1] for queue, place in waits}
 
     steps = []
-    for event in (event for event in ordering.order if event.frame == frame):
+    for event in ordering.order[frame]:
         command, key = ordering.command(event), (event.queue, event.place)
         arrival, result = time_of(event), marks[event.queue, event.place + 1]
         if isinstance(command, Work):
@@ -93,6 +105,16 @@ def _steps(ordering: Ordering, frame: int) -> list[GpuStep]:
     return steps
 
 
+def _orderings(
+    program: Program, overlap: Overlap, reach: int, frames: list[int]
+) -> Iterator[tuple[int, Ordering]]:
+    """Each frame with an ordering that spans it. Frames that lie close together share one."""
+    for group in np.split(frames, np.flatnonzero(np.diff(frames) > reach + overlap.lag) + 1):
+        close = group.tolist()
+        ordering = Ordering(program, overlap, reach, range(max(close[0] - reach, 0), close[-1] + overlap.lag))
+        yield from ((frame, ordering) for frame in close)
+
+
 @lru_cache(maxsize=64)
 def _plan(program: Program, overlap: Overlap, reach: int, frames: int) -> GpuPlan:
     kinds = _frame_kinds(program, frames, reach, overlap.lag)
@@ -103,12 +125,11 @@ def _plan(program: Program, overlap: Overlap, reach: int, frames: int) -> GpuPla
         )
     plans: dict[int, list[GpuStep]] = {}
     certain_hang: list[GpuStep] | None = None
-    for frame in sorted(first_frames.tolist()):
+    for frame, ordering in _orderings(program, overlap, reach, sorted(first_frames.tolist())):
         if certain_hang is None:
-            ordering, last_frame = Ordering(program, overlap, reach), min(frame + overlap.lag, frames) - 1
-            for each in range(max(frame - reach, 0), last_frame + 1):
-                ordering.run_frame(each)
-            waits = [wait for wait in ordering.chances if wait.frame == frame]
+            last_frame = min(frame + overlap.lag, frames) - 1
+            ordering.run_until(last_frame)
+            waits = [event for event in ordering.order[frame] if event in ordering.chances]
             for wait in waits:
                 ordering.refuse_later_frames(wait, last_frame)
             plans[frame] = _steps(ordering, frame)
