@@ -13,40 +13,91 @@ from numpy.typing import NDArray
 from framepace.kernels.limits import STAGE_KEYS
 
 from ..base.errors import InputError
+from .logged import FrameLog, LoggedSchedule
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Times = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+RowNumbers = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
 class Capture:
-    """The frames kept from one stream of a capture file."""
+    """The frames kept from one stream of a capture file. `read_capture` makes one.
+
+    Attributes
+    ----------
+    path
+        The file as it was named, for messages. Whatever is stored takes `name` instead.
+    format
+        The format's name, such as ``"presentmon-2.3"``.
+    loads_us
+        Shape (frames, 5), in the order of the stage keys: the safe bound, with 0 for an absent stage.
+    sources
+        For each stage read, the column and unit that it came from.
+    row_numbers
+        Shape (frames,): each frame's line in the file, counted from 1 as an editor does. In CapFrameX
+        JSON and FramePacing files, which have no line for a frame, its place among the file's frames.
+    application
+        The game's name, where the file has it.
+    problem
+        Why no recommendation can rest on this capture, and how to capture again.
+    notes
+        What a reader of the results should know about how the file was read.
+    best_case_us
+        The lightest loads that fit the same figures, or None where no stage is merely bounded.
+    missing_measurement
+        What would close the gap between `loads_us` and `best_case_us`, and how to record it.
+    bound_is_safe
+        False where frames took far longer than any stage explains, so that `loads_us` may be too light.
+    render_thread
+        What the format implies for `frame.render_thread`, if anything.
+    intervals_ms
+        Shape (frames,): the recorded time from frame to frame, where the file has it.
+    times_s
+        Shape (frames,): the file's own clock, or else the running sum of its intervals, or else None.
+    schedule
+        For a frame log, the interval, period and offset that it was recorded under.
+    log
+        For a frame log, all of its columns and rows.
+    stream
+        The stream that was read.
+    streams
+        The rows in each stream of the file, under a name that `stream` accepts.
+    left_out
+        The number of rows left out, by reason.
+    """
 
     path: Path
     format: str
     loads_us: NDArray[np.int32] = field(repr=False)
-    """Shape (frames, 5), in STAGE_KEYS order: the safe bound, with 0 for an absent stage."""
     sources: Mapping[str, str]
-    """For each stage read, the column and unit that it came from."""
     application: str | None = None
     problem: str | None = None
-    """Why no recommendation can rest on this capture, and how to capture again."""
     notes: tuple[str, ...] = ()
     best_case_us: NDArray[np.int32] | None = field(default=None, repr=False)
-    """The lightest loads that fit the same figures, or None where no stage is merely bounded."""
     missing_measurement: str | None = None
-    """What would close the gap between `loads_us` and `best_case_us`."""
+    bound_is_safe: bool = True
     render_thread: bool | None = None
-    """What the format implies for `frame.render_thread`, if anything."""
     intervals_ms: Times | None = field(default=None, repr=False)
-    """The recorded time from frame to frame, where the file has it."""
+    row_numbers: RowNumbers = field(default_factory=lambda: np.zeros(0, np.int64), repr=False)
+    times_s: Times | None = field(default=None, repr=False)
+    schedule: LoggedSchedule | None = None
+    log: FrameLog | None = field(default=None, repr=False)
     stream: str | None = None
     streams: Mapping[str, int] = field(default_factory=dict)
-    """The rows in each stream of the file, under a name that `stream` accepts."""
     left_out: Mapping[str, int] = field(default_factory=dict)
-    """The number of rows left out, by reason."""
+
+    def __post_init__(self) -> None:
+        if not len(self.row_numbers):  # loads that were made in code are numbered in order
+            object.__setattr__(self, "row_numbers", np.arange(self.frames) + 1)
+
+    @property
+    def name(self) -> str:
+        """The file's name, without its folder."""
+        return self.path.name
 
     @property
     def frames(self) -> int:
@@ -61,9 +112,11 @@ class Capture:
         return tuple(key for key in STAGE_KEYS if key in self.sources)
 
     def stage_ms(self, key: str) -> Times:
+        """One stage of `loads_us` in ms, with shape (frames,)."""
         return self.loads_us[:, STAGE_KEYS.index(key)] / 1000.0
 
     def require_usable(self) -> None:
+        """Raise InputError with `problem`, if there is one."""
         if self.problem is not None:
             raise InputError(f"{self.path}: {self.problem}")
 
@@ -72,10 +125,3 @@ class Capture:
         import pandas as pd
 
         return pd.DataFrame({key: self.stage_ms(key) for key in self.stages_read}).rename_axis("frame")
-
-
-def stack_loads_us(stages_ms: Mapping[str, Times], frames: int) -> NDArray[np.int32]:
-    loads_us = np.zeros((frames, len(STAGE_KEYS)), np.int32)
-    for key, times_ms in stages_ms.items():
-        loads_us[:, STAGE_KEYS.index(key)] = np.rint(times_ms * 1000.0)
-    return loads_us

@@ -6,14 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..base.errors import InputError, suggest
-from .formats import (
-    CAPTURE_AGAIN,
-    CSV_FORMATS,
-    NOT_PER_FRAME,
-    PLAIN,
-    Format,
-    fold,
-)
+from ..base.text import SAVE_AS_UTF8, UNREADABLE
+from .formats import CAPTURE_AGAIN, CSV_FORMATS, FRAME_LOG, PLAIN, SAMPLED_LOGS, SUMMARY, Format, fold
 from .mapping import overlay
 from .text import HEAD_LINES, TextFile
 
@@ -24,6 +18,8 @@ _SAMPLE_ROWS = 500
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a CSV's rows are, and how they are written."""
+
     format: Format
     header: list[str]
     delimiter: str
@@ -32,18 +28,38 @@ class Layout:
     stop: int
     """The rows lie between these two characters of the text."""
     cut_off: bool
+    """A row that is short of cells lies past `stop`."""
+    ends_in_cell: bool
+    """The last row has no line end, so its last cell may be short of digits."""
     sample: list[list[str]]
+    """The cells of the first rows."""
 
 
 def find_layout(file: TextFile, head: str, mapping: Format | None) -> Layout:
     lines = head.split("\n")
+    opening = "\n".join(line[:2000] for line in lines[:20])
+    for kind, pattern in SAMPLED_LOGS.items():
+        if re.search(pattern, opening, re.IGNORECASE | re.MULTILINE):
+            raise InputError(
+                f"{file.path}: this is {kind}, whose rows are samples on a timer, not per frame. "
+                + CAPTURE_AGAIN
+            )
     for index, delimiter, header in _candidate_headers(lines):
         if format := _recognise(header, mapping):
             start = sum(len(line) + 1 for line in lines[: index + 1])
             sample = [_cells(line, delimiter) for line in lines[index + 1 : index + 1 + _SAMPLE_ROWS]]
-            header, stop, cut_off = _find_end(file, header, delimiter, start)
-            return Layout(format, header, delimiter, index + 1, start, stop, cut_off, sample)
-    raise InputError(f"{file.path}: {_why_unrecognised(head, lines, mapping)}")
+            length, tail = file.tail()
+            header, stop, cut_off = _find_end(length, tail, header, delimiter, start)
+            ends_in_cell = stop == length and not tail.endswith("\n")
+            return Layout(format, header, delimiter, index + 1, start, stop, cut_off, ends_in_cell, sample)
+    raise InputError(f"{file.path}: {_why_unrecognised(head, opening, mapping)}")
+
+
+def recognise_csv(head: str) -> Format | None:
+    """The format that a text opens with, if it is a known one."""
+    return next(
+        filter(None, (_recognise(cells, None) for *_, cells in _candidate_headers(head.split("\n")))), None
+    )
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -58,6 +74,9 @@ def _candidate_headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]
 
 
 def _recognise(header: list[str], mapping: Format | None) -> Format | None:
+    # An FPS chart opens with a few percentiles, under the same names as the frames that follow.
+    if fold(next(filter(None, header), "")) == "percentile":
+        return None
     known = next((format for format in CSV_FORMATS if format.matches(header)), None)
     if PLAIN.locate(header):
         known = PLAIN
@@ -68,12 +87,13 @@ def _recognise(header: list[str], mapping: Format | None) -> Format | None:
         return known
     if not mapping.matches(header):
         return None
-    return mapping if known is None else overlay(known, mapping)
+    return mapping if known is None or known is FRAME_LOG else overlay(known, mapping)
 
 
-def _find_end(file: TextFile, header: list[str], delimiter: str, start: int) -> tuple[list[str], int, bool]:
+def _find_end(
+    length: int, tail: str, header: list[str], delimiter: str, start: int
+) -> tuple[list[str], int, bool]:
     """The full header, where the rows stop, and whether a cut-off row lies past that."""
-    length, tail = file.tail()
     rows = tail[max(start - (length - len(tail)), 0) :]
     lines = rows.split("\n")
     filled = [index for index, line in enumerate(lines) if line.strip(_DELIMITERS + ' "')]
@@ -97,19 +117,18 @@ def _find_end(file: TextFile, header: list[str], delimiter: str, start: int) -> 
     return header, length, False
 
 
-def _why_unrecognised(head: str, lines: list[str], mapping: Format | None) -> str:
+def _why_unrecognised(head: str, opening: str, mapping: Format | None) -> str:
     if not head.strip():
         return f"the file is empty. {CAPTURE_AGAIN}"
-    if mapping is None:
-        opening = "\n".join(lines[:20])
-        for kind, pattern in NOT_PER_FRAME.items():
-            if re.search(pattern, opening, re.IGNORECASE | re.MULTILINE):
-                return f"this is {kind}, whose figures are not per frame. {CAPTURE_AGAIN}"
+    if "\0" in head:
+        return "this is not text, or is UTF-16 with no byte-order mark. Unpack it, or save it as UTF-8 CSV."
+    if mapping is None and re.search(SUMMARY, opening, re.IGNORECASE | re.MULTILINE):
+        return f"this is a summary, whose figures are not per frame. {CAPTURE_AGAIN}"
     # The header is most likely the line with the most words.
     names = max(
         (
             [cell for cell in cells if re.match(r"\W*[^\W\d]", cell) and cell.isprintable()]
-            for _, _, cells in _candidate_headers(lines[:50])
+            for _, _, cells in _candidate_headers(head.split("\n", 50)[:50])
         ),
         key=len,
     )
@@ -117,7 +136,8 @@ def _why_unrecognised(head: str, lines: list[str], mapping: Format | None) -> st
     if mapping is not None and names:
         known = set(map(fold, names))
         name = next((name for name in mapping.signature if fold(name) not in known), mapping.signature[0])
-        return f"no column is called '{name}'. {suggest(name, names)}"
+        mend = SAVE_AS_UTF8 if UNREADABLE in "".join(names) and not name.isascii() else suggest(name, names)
+        return f"no column is called '{name}'. {mend}"
     seen = f" Its columns seem to be: {', '.join(names[:12])}." if names else ""
     return (
         f"no known capture header in the first {HEAD_LINES:,} lines.{seen} Say which columns hold the times, "

@@ -1,16 +1,20 @@
 """From one stream's columns to figures for each frame, without the rows that are not gameplay."""
 
 import numpy as np
-import pandas as pd
 
-from framepace.kernels.limits import MAX_STAGE_US, STAGE_KEYS
+from framepace.kernels.limits import MAX_STAGE_US
 
-from .formats import CAPTURE_AGAIN, fold
-from .table import Table
+from .clocks import derive_intervals, frame_times_ms
+from .formats import CAPTURE_AGAIN
+from .generated import declared_generation, drop_marked_frames, merge_unmarked_frames
+from .roles import STAGES, Label, Role
+from .rows import Rows, previous, typical
+from .sampling import sampled_on_a_timer
+from .unreal import combine_threads
 
 STALL_MS = MAX_STAGE_US / 1000
-_TIMES = (*STAGE_KEYS, "cpu_busy_ms", "interval_ms")
-_STALLS = f"loading stalls of over {STALL_MS / 1000:g} s"
+STALLS = f"loading stalls of over {STALL_MS / 1000:g} s"
+_TIMES = (*STAGES, Role.CPU_BUSY, Role.INTERVAL)
 # A start-up row is junk when a figure is this many times above or below its median.
 _UNSETTLED_RATIO = 5
 _SHORTEST_FRAME_MS = 0.05
@@ -18,133 +22,80 @@ _FEW_FRAMES = 100
 _CHECK_UNITS = "Check the unit of each column; --column KEY=NAME:us states one (s, ms, us or ns)."
 
 
-def screen(table: Table) -> str | None:
-    """Derive and filter the table's rows in place. Returns why they are of no use, if they are not."""
-    table.rows = table.rows.replace([np.inf, -np.inf], np.nan)
-    _derive_intervals(table)
-    _drop_generated(table)
-    _drop_unmeasured_columns(table)
-    _derive_cpu(table)
-    times = [role for role in _TIMES if role in table.rows]
+def screen(rows: Rows) -> str | None:
+    """Derive and filter the rows in place. Returns why they are of no use, if they are not."""
+    rows.blank_non_numbers()
+    derive_intervals(rows)
+    problem = sampled_on_a_timer(rows) or declared_generation(rows)
+    if len(rows) and (times_ms := frame_times_ms(rows)) is not None:
+        rows.put(Role.TIME, times_ms, "the capture's clock")
+    rows.forget(Role.PRESENT_CLOCK, Role.START_CLOCK)
+    drop_marked_frames(rows)
+    combine_threads(rows)
+    _drop_unmeasured_columns(rows)
+    _derive_cpu(rows)
+    merge_unmarked_frames(rows)
+    times = list(filter(rows.has, _TIMES))
     if not times:
         return f"no column holds a measured time. {CAPTURE_AGAIN}"
-    problem = _sampled_on_a_timer(table) or _unmarked_generated_frames(table)
 
-    rows = table.rows[times]
-    incomplete = ~(rows >= 0).all(axis=1) | (rows == 0).all(axis=1)
-    _leave_out(table, incomplete, "with a missing or impossible time")
-    _drop_unsettled(table, times)
-    _leave_out(table, (table.rows[times] > STALL_MS).any(axis=1), _STALLS)
+    whole = np.logical_and.reduce([rows[role] >= 0 for role in times])
+    whole &= np.logical_or.reduce([rows[role] > 0 for role in times])
+    rows.leave_out(~whole, "with a missing or impossible time")
+    _drop_unsettled(rows, times)
+    rows.leave_out(np.logical_or.reduce([rows[role] > STALL_MS for role in times]), STALLS)
 
-    if table.left_out[_STALLS] > len(table.rows):
+    if rows.left_out[STALLS] > len(rows):
         return problem or f"most frames seem to take over a second. {_CHECK_UNITS}"
-    if table.rows.empty:
+    if not len(rows):
         return f"no whole frame is left. {CAPTURE_AGAIN}"
-    if len(table.rows) < _FEW_FRAMES:
-        table.notes.append(f"Only {len(table.rows)} frames: too few to show even a miss rate of 1 %.")
-    if table.rows[times].median().max() < _SHORTEST_FRAME_MS:
+    note_if_short(rows)
+    if all(np.mean(rows[role] < _SHORTEST_FRAME_MS) > 0.5 for role in times):
         return f"most frames seem to take under {_SHORTEST_FRAME_MS} ms. {_CHECK_UNITS}"
     return problem
 
 
-def _leave_out(table: Table, unwanted: pd.Series, reason: str) -> None:
-    if unwanted.any():
-        table.left_out[reason] += int(unwanted.sum())
-        table.rows = table.rows[~unwanted]
+def note_if_short(rows: Rows) -> None:
+    if len(rows) < _FEW_FRAMES:
+        rows.notes.append(f"Only {len(rows)} frames: too few to show even a miss rate of 1 %.")
 
 
-def _derive_intervals(table: Table) -> None:
-    rows, sources = table.rows, table.sources
-    if "interval_ms" in rows:
-        # MangoHud went from us to ms under one header: fps times frame time is 1e6 or 1e3.
-        if "fps" in rows and (rows["fps"] * rows["interval_ms"]).median() > 10**4.5:
-            rows["interval_ms"] /= 1000
-            sources["interval_ms"] = sources["interval_ms"].replace("[ms]", "[us]")
-    elif "time_ms" in rows:
-        rows["interval_ms"] = rows["time_ms"].diff()
-        sources["interval_ms"] = f"steps of {sources['time_ms']}"
-        table.rows = rows.iloc[1:].drop(columns="time_ms")
-    elif "cpu_busy_ms" in rows and "present_ms" in rows:
-        rows["interval_ms"] = rows["cpu_busy_ms"] + rows["present_ms"]
-        sources["interval_ms"] = f"{sources['cpu_busy_ms']} plus {sources['present_ms']}"
-
-
-def _drop_generated(table: Table) -> None:
-    rows = table.rows
-    generated = pd.Series(False, rows.index)
-    if "frame_type" in rows:
-        kinds = [kind for kind in rows["frame_type"].cat.categories if fold(kind) != "application"]
-        generated = rows["frame_type"].isin(kinds)
-    elif {"cpu_busy_ms", "gpu_graphics_ms"} <= set(rows):
-        # Where they are not marked, they show as frames that cost nothing at all.
-        free = (rows["cpu_busy_ms"] == 0) & (rows["gpu_graphics_ms"] == 0)
-        generated = free & (not free.all())
-    if generated.any() and "interval_ms" in rows:
-        # The game's own interval spans the frames that were slipped in before it.
-        owner = (~generated).cumsum() + generated
-        spans = rows["interval_ms"].groupby(owner).transform("sum")
-        table.rows = rows.assign(interval_ms=spans.where(rows["interval_ms"].notna()))
-    _leave_out(table, generated, "generated by the driver or an upscaler")
-
-
-def _drop_unmeasured_columns(table: Table) -> None:
+def _drop_unmeasured_columns(rows: Rows) -> None:
     """Tools write NA or 0 throughout for what they were not tracking."""
-    for role in ("cpu_update_ms", "cpu_render_ms", "cpu_busy_ms", "gpu_graphics_ms", "interval_ms"):
-        if role in table.rows and len(table.rows):
-            column = table.rows[role]
-            if not (column > 0).any() or column.isna().mean() > 0.5:
-                table.notes.append(f"{table.sources.pop(role)} is empty or zero, so it was not measured.")
-                table.rows = table.rows.drop(columns=role)
+    for role in filter(rows.has, (Role.UPDATE, Role.RENDER, Role.CPU_BUSY, Role.GRAPHICS, Role.INTERVAL)):
+        if len(rows) and (not (rows[role] > 0).any() or np.isnan(rows[role]).mean() > 0.5):
+            rows.notes.append(f"{rows.sources[role]} is empty or zero, so it was not measured.")
+            rows.forget(role)
 
 
-def _derive_cpu(table: Table) -> None:
-    rows, sources = table.rows, table.sources
-    has_cpu = {"cpu_busy_ms", "cpu_update_ms", "cpu_render_ms"} & set(rows)
-    if not has_cpu and {"interval_ms", "present_ms"} <= set(rows) and rows["present_ms"].notna().any():
-        previous = (rows.groupby("run", observed=True) if "run" in rows else rows)["present_ms"].shift()
-        busy = (rows["interval_ms"] - previous).clip(lower=0)
+def _derive_cpu(rows: Rows) -> None:
+    """Restate PresentMon 1's figures, which count from Present, from the start of the frame."""
+    sources = rows.sources
+    has_cpu = any(map(rows.has, (Role.CPU_BUSY, Role.UPDATE, Role.RENDER)))
+    if not has_cpu and rows.has(Role.INTERVAL, Role.IN_PRESENT) and not np.isnan(rows[Role.IN_PRESENT]).all():
+        in_last_present = previous(rows[Role.IN_PRESENT])
+        if Label.RUN in rows.labels:
+            in_last_present[np.flatnonzero(np.diff(rows.labels[Label.RUN].codes)) + 1] = np.nan
+        busy = np.maximum(rows[Role.INTERVAL] - in_last_present, 0)
         # A first frame has no Present before it, so it takes the usual CPU time.
-        usual = busy[busy <= STALL_MS].mean()
-        rows = rows.assign(cpu_busy_ms=busy.fillna(rows["interval_ms"] if np.isnan(usual) else usual))
-        sources["cpu_busy_ms"] = f"{sources['interval_ms']} less the previous {sources['present_ms']}"
-    if {"cpu_busy_ms", "gpu_start_ms", "gpu_done_ms", "gpu_graphics_ms"} <= set(rows):
-        rows = rows.assign(
-            gpu_latency_ms=rows["cpu_busy_ms"] + rows["gpu_start_ms"],
-            gpu_wait_ms=rows["gpu_done_ms"] - rows["gpu_start_ms"] - rows["gpu_graphics_ms"],
+        ordinary = busy[busy <= STALL_MS]
+        busy = np.where(np.isnan(busy), ordinary.mean() if len(ordinary) else rows[Role.INTERVAL], busy)
+        rows.put(
+            Role.CPU_BUSY, busy, f"{sources[Role.INTERVAL]} less the previous {sources[Role.IN_PRESENT]}"
         )
-        sources.update(gpu_latency_ms=sources["gpu_start_ms"], gpu_wait_ms=sources["gpu_done_ms"])
-    table.rows = rows
+    if rows.has(Role.CPU_BUSY, Role.PRESENT_TO_GPU, Role.PRESENT_TO_DONE, Role.GRAPHICS):
+        start, done = rows[Role.PRESENT_TO_GPU], rows[Role.PRESENT_TO_DONE]
+        rows.put(Role.START_TO_GPU, rows[Role.CPU_BUSY] + start, sources[Role.PRESENT_TO_GPU])
+        rows.put(Role.GPU_IDLE, done - start - rows[Role.GRAPHICS], sources[Role.PRESENT_TO_DONE])
+    rows.forget(Role.IN_PRESENT, Role.PRESENT_TO_GPU, Role.PRESENT_TO_DONE)
 
 
-def _drop_unsettled(table: Table, times: list[str]) -> None:
-    if not table.format.unsettled_rows:
+def _drop_unsettled(rows: Rows, times: list[Role]) -> None:
+    if not rows.format.unsettled_rows:
         return
-    ratios = table.rows[times].head(table.format.unsettled_rows) / table.rows[times].median()
-    junk = ratios.index[((ratios > _UNSETTLED_RATIO) | (ratios < 1 / _UNSETTLED_RATIO)).any(axis=1)]
-    if len(junk):
-        _leave_out(table, table.rows.index.to_series() <= junk[-1], "before the profiler settled")
-
-
-def _sampled_on_a_timer(table: Table) -> str | None:
-    if not {"time_ms", "interval_ms"} <= set(table.rows):
-        return None
-    steps = table.rows["time_ms"].diff()
-    running = (steps > 0) & (table.rows["interval_ms"] <= STALL_MS)
-    # A pause in logging is one long step; a timer makes every step long.
-    running &= steps <= 10 * steps.median()
-    elapsed_ms, frames_ms = steps[running].sum(), table.rows["interval_ms"][running].sum()
-    if 0.8 * elapsed_ms <= frames_ms <= 1.25 * elapsed_ms:
-        return None
-    return (
-        f"the rows are samples on a timer, not per frame: they hold {frames_ms / 1000:.1f} s of frames "
-        f"in {elapsed_ms / 1000:.1f} s. Capture every frame (in MangoHud, set log_interval=0)."
-    )
-
-
-def _unmarked_generated_frames(table: Table) -> str | None:
-    if "multiplier" in table.rows and (table.rows["multiplier"] > 1).mean() > 0.01:
-        return (
-            "frame generation was on, and the file does not mark which frames the game rendered. "
-            "Capture again with frame generation off."
-        )
-    return None
+    last_junk = -1
+    for role in times:
+        first, usual = rows[role][: rows.format.unsettled_rows], typical(rows[role])
+        junk = (first > usual * _UNSETTLED_RATIO) | (first < usual / _UNSETTLED_RATIO)
+        last_junk = int(np.flatnonzero(junk).max(initial=last_junk))
+    rows.leave_out(np.arange(len(rows)) <= last_junk, "before the profiler settled")

@@ -6,9 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import InputError
-from .formats import STREAM_LABELS
-from .table import Table
+from ..base.text import SAVE_AS_UTF8, UNREADABLE
+from .roles import Label
+from .rows import Rows
 
+_STREAM_LABELS = (Label.APPLICATION, Label.PROCESS, Label.SWAP_CHAIN)
+# What tools write for a process that they may not query, which is often the compositor.
+_NAMELESS = frozenset({"", "<unknown>", "<error>", "unknown"})
 _COMPOSITORS = frozenset({"dwm", "csrss"})
 # These present all the time beside a game, and are chosen only where nothing else does.
 _BYSTANDERS = frozenset(
@@ -23,71 +27,84 @@ _LISTED = 8
 
 
 @dataclass(frozen=True)
-class Choice:
+class StreamChoice:
+    """The stream that was read, among all that the file has."""
+
     name: str | None
     application: str | None
     streams: dict[str, int]
     problem: str | None = None
 
 
-def choose_stream(table: Table, wanted: str | None) -> Choice:
-    """Narrow the table to one stream: a name, a process id and a swap chain."""
-    labels = [label for label in STREAM_LABELS if label in table.rows]
-    if "run" in table.rows:
-        return _choose_runs(table, wanted)
-    if not labels:
+def choose_stream(rows: Rows, wanted: str | None) -> StreamChoice:
+    """Narrow the rows to one stream: a name, a process id and a swap chain."""
+    if Label.RUN in rows.labels:
+        return _choose_runs(rows, wanted)
+    named = Label.APPLICATION in rows.labels
+    columns = [rows.labels.pop(label) for label in _STREAM_LABELS if label in rows.labels]
+    if not columns:
         if wanted is not None:
-            raise InputError(f"{table.path} holds a single, unnamed stream. Leave out --stream.")
-        return Choice(None, None, {})
+            raise InputError(f"{rows.path} holds a single, unnamed stream. Leave out --stream.")
+        return StreamChoice(None, None, {})
 
-    codes = pd.DataFrame({label: table.rows[label].cat.codes for label in labels})
-    groups = codes.groupby(labels, sort=False).ngroup().to_numpy()
-    _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
-    keys = [
-        tuple("" if pd.isna(part) else part.strip() for part in key)
-        for key in table.rows[labels].iloc[firsts].itertuples(index=False)
-    ]
+    groups = np.zeros(len(rows), np.int64)
+    for column in columns:
+        groups = pd.factorize(groups * (len(column.categories) + 1) + column.codes + 1)[0]
+    sizes = np.bincount(groups)
+    # Groups are numbered in order of appearance, so each starts where the running maximum reaches it.
+    firsts = np.searchsorted(np.maximum.accumulate(groups), np.arange(len(sizes)))
+    parts = ([part.strip() if isinstance(part, str) else "" for part in column[firsts]] for column in columns)
+    keys = list(zip(*parts, strict=True))
     ranked = sorted(range(len(keys)), key=lambda group: (_rank(keys[group][0]), -sizes[group]))
     streams = {":".join(keys[group]): int(sizes[group]) for group in ranked}
     if wanted is not None:
-        parts = set(map(_canonical, wanted.split(":")))
-        ranked = [group for group in ranked if parts <= set(map(_canonical, keys[group]))]
+        asked = set(map(_canonical, wanted.split(":")))
+        ranked = [group for group in ranked if asked <= set(map(_canonical, keys[group]))]
         if not ranked:
-            raise _no_such_stream(table, wanted, streams)
+            raise _no_such_stream(rows, wanted, streams)
 
     key = keys[ranked[0]]
-    table.rows = table.rows[groups == ranked[0]]
+    name = ":".join(key)
+    rows.leave_out(groups != ranked[0], "in other streams")
     if len(streams) > 1:
-        table.left_out["in other streams"] = len(groups) - len(table.rows)
-        table.notes.append(f"Read {':'.join(key)}, one of {len(streams)} streams. --stream picks another.")
+        rows.notes.append(f"Read {name}, one of {len(streams)} streams. --stream picks another.")
+    if UNREADABLE in name:
+        rows.notes.append(f"The times are whole, but the game's name is not. {SAVE_AS_UTF8}")
     problem = None
     if wanted is None and _canonical(key[0]) in _COMPOSITORS:
         problem = (
             f"only the desktop compositor ({key[0]}) was recorded. "
             "Capture again while the game runs, with the tool pointed at the game's process."
         )
-    return Choice(":".join(key), key[0] if labels[0] == "application" else None, streams, problem)
+    return StreamChoice(name, key[0] if named else None, streams, problem)
 
 
-def _choose_runs(table: Table, wanted: str | None) -> Choice:
+def _choose_runs(rows: Rows, wanted: str | None) -> StreamChoice:
     """Runs are repeats of one game, so all of them count unless one is asked for."""
-    application = str(table.rows["application"].iloc[0]) if "application" in table.rows else None
-    runs = {str(run): int(rows) for run, rows in table.rows["run"].value_counts(sort=False).items()}
+    application = str(rows.labels[Label.APPLICATION][0]) if Label.APPLICATION in rows.labels else None
+    column = rows.labels[Label.RUN]
+    names = list(map(str, column.categories))
+    runs = dict(zip(names, map(int, np.bincount(column.codes)), strict=True))
     if wanted is None or _canonical(wanted) == _canonical(application or ""):
         if len(runs) > 1:
-            table.notes.append(f"Read {len(runs)} runs, one after another. --stream run1 picks one.")
-        return Choice(None, application, runs)
+            rows.notes.append(f"Read {len(runs)} runs, one after another. --stream run1 picks one.")
+        return StreamChoice(None, application, runs)
     run = "run" + wanted.casefold().removeprefix("run").strip()
     if run not in runs:
-        raise _no_such_stream(table, wanted, runs)
-    table.left_out["in other runs"] = len(table.rows) - runs[run]
-    table.rows = table.rows[table.rows["run"] == run]
-    return Choice(run, application, runs)
+        raise _no_such_stream(rows, wanted, runs)
+    rows.leave_out(column.codes != names.index(run), "in other runs")
+    return StreamChoice(run, application, runs)
 
 
-def _no_such_stream(table: Table, wanted: str, streams: dict[str, int]) -> InputError:
+def has_application(rows: Rows, application: str) -> bool:
+    names = rows.labels[Label.APPLICATION].categories if Label.APPLICATION in rows.labels else ()
+    return _canonical(application) in set(map(_canonical, names)) - _NAMELESS
+
+
+def _no_such_stream(rows: Rows, wanted: str, streams: dict[str, int]) -> InputError:
     listed = ", ".join(list(streams)[:_LISTED]) + (" and more" if len(streams) > _LISTED else "")
-    return InputError(f"{table.path}: no stream matches '{wanted}'. Choose from: {listed}.")
+    cause = f" {SAVE_AS_UTF8}" if UNREADABLE in listed else ""
+    return InputError(f"{rows.path}: no stream matches '{wanted}'. Choose from: {listed}.{cause}")
 
 
 def _canonical(part: str) -> str:
@@ -96,5 +113,6 @@ def _canonical(part: str) -> str:
 
 
 def _rank(application: str) -> int:
+    """Lower for a name that is more likely the game's."""
     name = _canonical(application)
-    return 2 if name in _COMPOSITORS else 1 if name in _BYSTANDERS else 0
+    return 3 if name in _COMPOSITORS else 2 if name in _BYSTANDERS else 1 if name in _NAMELESS else 0

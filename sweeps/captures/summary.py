@@ -1,45 +1,90 @@
 """A capture's figures, as `framepace inspect` reports them."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
+from framepace.kernels.limits import STAGE_KEYS
+
 from .capture import Capture, Times
+from .logged import LoggedSchedule
 
 
-def summarise(capture: Capture) -> dict[str, Any]:
-    """Plain data, ready for JSON. Times are in ms."""
-    stages = {key: capture.stage_ms(key) for key in capture.stages_read if capture.frames}
+@dataclass(frozen=True)
+class TimeSummary:
+    """How one time is spread over the frames, in ms."""
+
+    mean: float
+    p50: float
+    p90: float
+    p99: float
+    max: float
+    lag1_correlation: float | None
+
+    @classmethod
+    def of(cls, times_ms: Times) -> "TimeSummary":
+        figures = (times_ms.mean(), *np.percentile(times_ms, [50, 90, 99, 100]))
+        mean, p50, p90, p99, longest = (round(float(value), 6) for value in figures)
+        return cls(mean, p50, p90, p99, longest, _correlation(times_ms[:-1], times_ms[1:]))
+
+
+@dataclass(frozen=True)
+class CaptureSummary:
+    """The fields of `inspect --json`. Most are those of `Capture`."""
+
+    path: str
+    format: str
+    application: str | None
+    stream: str | None
+    frames: int
+    usable: bool
+    problem: str | None
+    notes: tuple[str, ...]
+    stages: dict[str, TimeSummary]
+    best_case: dict[str, TimeSummary] | None
+    bound_is_safe: bool
+    interval_ms: TimeSummary | None
+    cpu_gpu_correlation: float | None
+    sources: dict[str, str]
+    missing_measurement: str | None
+    render_thread: bool | None
+    schedule: LoggedSchedule | None
+    left_out: dict[str, int]
+    streams: dict[str, int]
+
+
+def summarise(capture: Capture) -> CaptureSummary:
     cpu = capture.stage_ms("cpu_update_ms") + capture.stage_ms("cpu_render_ms")
     gpu = capture.stage_ms("gpu_graphics_ms") + capture.stage_ms("gpu_compute_ms")
     intervals = capture.intervals_ms
-    return {
-        "path": str(capture.path),
-        "format": capture.format,
-        "application": capture.application,
-        "stream": capture.stream,
-        "frames": capture.frames,
-        "usable": capture.usable,
-        "problem": capture.problem,
-        "notes": list(capture.notes),
-        "stages": {key: _figures(times) for key, times in stages.items()},
-        "interval_ms": _figures(intervals) if intervals is not None and capture.frames else None,
-        "cpu_gpu_correlation": _correlation(cpu, gpu),
-        "sources": {key: capture.sources[key] for key in capture.stages_read},
-        "missing_measurement": capture.missing_measurement,
-        "render_thread": capture.render_thread,
-        "left_out": dict(capture.left_out),
-        "streams": dict(capture.streams),
-    }
-
-
-def _figures(times_ms: Times) -> dict[str, float | None]:
-    p50, p90, p99, longest = np.percentile(times_ms, [50, 90, 99, 100])
-    figures = {"mean": times_ms.mean(), "p50": p50, "p90": p90, "p99": p99, "max": longest}
-    return {
-        **{name: round(float(value), 6) for name, value in figures.items()},
-        "lag1_correlation": _correlation(times_ms[:-1], times_ms[1:]),
-    }
+    best_case = None
+    if capture.best_case_us is not None:
+        best_case = {
+            key: TimeSummary.of(times_us / 1000)
+            for key, times_us in zip(STAGE_KEYS, capture.best_case_us.T, strict=True)
+            if key in capture.sources or times_us.any()
+        }
+    return CaptureSummary(
+        path=str(capture.path),
+        format=capture.format,
+        application=capture.application,
+        stream=capture.stream,
+        frames=capture.frames,
+        usable=capture.usable,
+        problem=capture.problem,
+        notes=capture.notes,
+        stages={key: TimeSummary.of(capture.stage_ms(key)) for key in capture.stages_read if capture.frames},
+        best_case=best_case,
+        bound_is_safe=capture.bound_is_safe,
+        interval_ms=TimeSummary.of(intervals) if intervals is not None and capture.frames else None,
+        cpu_gpu_correlation=_correlation(cpu, gpu),
+        sources={key: capture.sources[key] for key in capture.stages_read},
+        missing_measurement=capture.missing_measurement,
+        render_thread=capture.render_thread,
+        schedule=capture.schedule,
+        left_out=dict(capture.left_out),
+        streams=dict(capture.streams),
+    )
 
 
 def _correlation(first: Times, second: Times) -> float | None:

@@ -6,58 +6,58 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from framepace.kernels.limits import MAX_STAGE_US, STAGE_KEYS
+from framepace.kernels.limits import MAX_STAGE_US
 
 from ..base.errors import InputError, suggest
-from .capture import Capture, Times, stack_loads_us
-from .formats import fold
-from .table import Table
+from .capture import Mask, Times
+from .formats import Format, fold
+from .roles import STAGES
+from .rows import Rows
 from .text import MAX_FRAMES, TextFile, too_long
 
+LOAD_FILE = Format("framepacing", (), {}, render_thread=True)
 _STAGE_LINES = dict(
-    zip(("CpuUpdate", "CpuRender", "CpuGpuLag", "GpuGraphics", "GpuCompute"), STAGE_KEYS, strict=True)
+    zip(("CpuUpdate", "CpuRender", "CpuGpuLag", "GpuGraphics", "GpuCompute"), STAGES, strict=True)
 )
 LOAD_FILE_LINE = re.compile(rf"^[ \t]*({'|'.join(_STAGE_LINES)})[ \t]*:", re.IGNORECASE | re.MULTILINE)
 STAGE_RANGE = f"a time from 0 to {MAX_STAGE_US // 1000:,} ms"
 
 
-def is_stage_time(times_ms: Times | float) -> np.typing.NDArray[np.bool_]:
+def is_stage_time(times_ms: Times | float) -> Mask:
     return np.asarray((times_ms >= 0) & (times_ms < (MAX_STAGE_US + 0.5) / 1000))
 
 
-def plain_capture(table: Table, header: Sequence[str]) -> Capture:
-    _check_plain_header(table, header)
-    stages = {key: table.rows[key].to_numpy() for key in table.sources}
-    for key, times_ms in stages.items():
+def check_plain(rows: Rows, header: Sequence[str]) -> None:
+    """Raise InputError for the first column or cell of a plain capture that cannot be replayed."""
+    _check_plain_header(rows, header)
+    for stage, times_ms in rows.figures.items():
         if not (valid := is_stage_time(times_ms)).all():
             index = int(valid.argmin())
             value = times_ms[index]
             found = "empty" if np.isnan(value) else "not a number" if np.isinf(value) else f"{value:g}"
             raise InputError(
-                f"{table.path}, row {table.rows.index[index]}: {key} is {found}. "
+                f"{rows.path}, row {rows.numbers[index]}: {stage} is {found}. "
                 f"Give {STAGE_RANGE}, or remove the row."
             )
-    loads_us = stack_loads_us(stages, len(table.rows))
-    return Capture(table.path, "plain", loads_us, table.sources, left_out=dict(table.left_out))
 
 
-def _check_plain_header(table: Table, header: Sequence[str]) -> None:
+def _check_plain_header(rows: Rows, header: Sequence[str]) -> None:
     """A stage that is misspelt or given twice would otherwise be dropped without a word."""
     folded = [fold(name) for name in header]
-    absent = {fold(key): key for key in STAGE_KEYS if key not in table.sources}
-    stages = set(map(fold, STAGE_KEYS))
+    absent = {fold(key): key for key in STAGES if key not in rows.sources}
+    stages = set(map(fold, STAGES))
     for name, key in zip(header, folded, strict=True):
         if key in stages:
             if folded.count(key) > 1:
-                raise InputError(f"{table.path}: two columns are called '{name}'. Remove one.")
+                raise InputError(f"{rows.path}: two columns are called '{name}'. Remove one.")
         elif meant := get_close_matches(key, absent, n=1, cutoff=0.8):
             raise InputError(
-                f"{table.path}: column '{name}' is not a stage. Did you mean '{absent[meant[0]]}'? "
+                f"{rows.path}: column '{name}' is not a stage. Did you mean '{absent[meant[0]]}'? "
                 f'Rename it, or map it with --column "{absent[meant[0]]}={name}".'
             )
 
 
-def read_load_file(file: TextFile) -> Capture:
+def read_load_file(file: TextFile) -> Rows:
     """A load file of the FramePacing sample: each stage as pairs of a frame count and a time in ms."""
     lines = _keyed_lines(file)
     runs = {name: _pairs(*lines[name]) for name in _STAGE_LINES if name in lines}
@@ -78,25 +78,23 @@ def read_load_file(file: TextFile) -> Capture:
             )
     stages = {_STAGE_LINES[name]: np.repeat(times_ms, counts) for name, (counts, times_ms) in runs.items()}
     sources = {_STAGE_LINES[name]: f"{name} [ms]" for name in runs}
-    loads_us = stack_loads_us(stages, period)
-    return Capture(file.path, "framepacing", loads_us, sources, render_thread=True)
+    return Rows(file.path, LOAD_FILE, np.arange(period) + 1, stages, sources)
 
 
 def _keyed_lines(file: TextFile) -> dict[str, tuple[str, list[str]]]:
     """For each `Name:` line, where it is and the words after the colon."""
     names = {fold(name): name for name in ("Period", *_STAGE_LINES)}
     lines: dict[str, tuple[str, list[str]]] = {}
-    with file.open() as text:
-        for number, line in enumerate(text, start=1):
-            label, colon, values = re.split("//|#", line)[0].partition(":")
-            where, name = f"{file.path}, line {number}", names.get(fold(label))
-            if name in lines:
-                raise InputError(f"{where}: {name} is given twice. Remove one.")
-            if name is not None:
-                lines[name] = where, values.split()
-            elif label.strip() and (lines or (colon and get_close_matches(fold(label), names))):
-                label = label.strip()[:40]
-                raise InputError(f"{where}: '{label}' is not a known line. {suggest(label, names.values())}")
+    for number, line in enumerate("".join(file.pieces()).split("\n"), start=1):
+        label, colon, values = re.split("//|#", line)[0].partition(":")
+        where, name = f"{file.path}, line {number}", names.get(fold(label))
+        if name in lines:
+            raise InputError(f"{where}: {name} is given twice. Remove one.")
+        if name is not None:
+            lines[name] = where, values.split()
+        elif label.strip() and (lines or (colon and get_close_matches(fold(label), names))):
+            label = label.strip()[:40]
+            raise InputError(f"{where}: '{label}' is not a known line. {suggest(label, names.values())}")
     return lines
 
 

@@ -14,7 +14,7 @@ from framepace.kernels.limits import STAGE_KEYS
 from framepace.kernels.policies.policy import PolicyFunction, outline
 
 from ..base.errors import InputError, suggest
-from ..captures.text import TextFile
+from ..base.text import SAVE_AS_UTF8, UNREADABLE, text_pieces
 from .axes import Table, values_of
 from .editing import PlainTable, change_keys
 from .gpu.commands import Gpu
@@ -221,8 +221,9 @@ def load_study(study: "Study | str | PathLike[str]") -> Study:
     try:
         if path.stat().st_size > MAX_STUDY_BYTES:
             raise InputError(f"a study file is at most {MAX_STUDY_BYTES // 10**6} MB; is this a study?")
-        with TextFile.at(path).open() as text:
-            tables = tomllib.loads(text.read())
+        tables = tomllib.loads("".join(text_pieces(path)))
+        if UNREADABLE in str(tables):  # in a comment they do no harm
+            raise InputError(SAVE_AS_UTF8)
         return validate_study(tables, path.parent)
     except OSError as error:
         raise InputError(f"{path}: cannot read the study file: {error.strerror}") from None

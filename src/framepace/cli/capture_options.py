@@ -8,7 +8,7 @@ import typer
 from framepace.cli.assignments import assignments
 
 if TYPE_CHECKING:
-    from framepace.sweeps.captures import Capture
+    from framepace.sweeps.captures import CaptureOptions
 
 _PANEL = "Reading a capture"
 
@@ -39,12 +39,26 @@ GpuMsOption = Annotated[
     float | None,
     typer.Option("--gpu-ms", help="GPU work in every frame, in place of the file's.", rich_help_panel=_PANEL),
 ]
+CpuFromOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--cpu-from",
+        metavar="OTHER",
+        help="Take CPU times from a second capture of the same scene, at a low resolution.",
+        rich_help_panel=_PANEL,
+    ),
+]
 
 
-def load_capture(
-    path: Path, stream: str | None, column: list[str] | None, cpu_ms: float | None, gpu_ms: float | None
-) -> "Capture":
-    from framepace.sweeps.captures import read_capture
+def capture_options(
+    stream: str | None,
+    column: list[str] | None,
+    cpu_ms: float | None,
+    gpu_ms: float | None,
+    cpu_from: Path | None,
+) -> "CaptureOptions":
+    """The five options above as one object, which reads captures."""
+    from framepace.sweeps.captures import CaptureOptions
 
     columns = assignments("--column", column, "gpu_graphics_ms=GpuTime:us")
-    return read_capture(path, stream=stream, columns=columns, cpu_ms=cpu_ms, gpu_ms=gpu_ms)
+    return CaptureOptions(stream, columns or None, cpu_ms, gpu_ms, cpu_from)

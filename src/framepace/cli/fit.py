@@ -8,7 +8,13 @@ from typing import Annotated
 
 import typer
 
-from framepace.cli.capture_options import ColumnOption, CpuMsOption, GpuMsOption, StreamOption, load_capture
+from framepace.cli.capture_options import (
+    ColumnOption,
+    CpuMsOption,
+    GpuMsOption,
+    StreamOption,
+    capture_options,
+)
 from framepace.cli.sweep import MissRate, Overwrite
 from framepace.sweeps.base.errors import InputError
 
@@ -75,7 +81,7 @@ def fit(
     target = target_of(miss_rate)
     given: Given = path
     if is_capture_path(path):
-        given = load_capture(path, stream, column, cpu_ms, gpu_ms)
+        given = capture_options(stream, column, cpu_ms, gpu_ms, None).read(path)
     elif path.exists() and any(option is not None for option in (stream, column, cpu_ms, gpu_ms)):
         raise InputError(f"{path} is not a capture; leave out --stream, --column, --cpu-ms and --gpu-ms")
     changes = {

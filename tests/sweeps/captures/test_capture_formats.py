@@ -278,7 +278,7 @@ def test_a_file_past_the_limit_is_refused(read):
 
 def test_rows_are_joined_across_chunks(read, monkeypatch):
     content = presentmon(Application="dwm.exe", ProcessID="") + rows_of(presentmon())
-    monkeypatch.setattr("framepace.sweeps.captures.table._CHUNK_CELLS", 700)
+    monkeypatch.setattr("framepace.sweeps.captures.csv_rows._CHUNK_CELLS", 700)
     assert_stages(read(content), cpu_update_ms=CPU, gpu_graphics_ms=GPU)
 
 
