@@ -1,48 +1,69 @@
-"""95 % confidence limits from sums over batches of frames, which allow for misses coming in bursts."""
+"""95 % confidence limits from sums over batches of frames (docs/results.md).
 
+The batches show how much a figure varies. Each limit also allows for one burst more than the run met, of
+the size that its workload makes, as Fay and Feuer's limits do for a weighted sum of counts.
+"""
+
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-Floats = NDArray[np.float64]
+from ..base.variables import Floats, Limits
+from .independence import Evidence
+
 _TAIL = 0.025
+_NORMAL_QUANTILE = float(special.ndtri(1 - _TAIL))
 
 
-class Estimate(NamedTuple):
-    """A mean over frames, and what its limits are made from."""
-
-    mean: Floats
-    variance: Floats  # of the mean, times the number of frames
-    evidence_frames: Floats  # how many frames' worth of knowledge stand behind it
-    student_t: Floats
+class BatchMean(NamedTuple):
+    mean: Floats  # over frames
+    variance: Floats  # of the mean, times the number of frames; NaN with a single batch
 
 
-def estimate(sums: dict[str, Floats], name: str, evidence_frames: Floats) -> Estimate:
+def batch_mean(sums: Mapping[str, Floats], name: str) -> BatchMean:
     frames, batches = sums["frames"], sums["batches"]
     mean = sums[name] / frames
     residual = (
         sums[f"{name}_squared"] - 2 * mean * sums[f"{name}_by_frames"] + mean**2 * sums["frames_squared"]
     )
     variance = np.where(batches > 1, np.maximum(residual, 0) * batches / (batches - 1) / frames, np.nan)
-    distinct, which = np.unique(batches, return_inverse=True)
-    student_t = np.where(distinct > 1, special.stdtrit(distinct - 1, 1 - _TAIL), special.ndtri(1 - _TAIL))
-    return Estimate(mean, variance, evidence_frames, student_t[which])
+    return BatchMean(mean, variance)
 
 
-def rate_limits(rate: Estimate) -> tuple[Floats, Floats]:
-    """Clopper-Pearson limits on the number of independent frames that would vary as much (Korn-Graubard)."""
-    burstiness = np.fmax(np.nan_to_num(rate.variance / (rate.mean * (1 - rate.mean)), posinf=1), 1)
-    trials = rate.evidence_frames / burstiness * (special.ndtri(1 - _TAIL) / rate.student_t) ** 2
-    events = rate.mean * trials
-    low = np.where(rate.mean == 0, 0, special.betaincinv(events, trials - events + 1, _TAIL))
-    high = np.where(rate.mean == 1, 1, special.betaincinv(events + 1, trials - events, 1 - _TAIL))
-    return low, high
+def _student_t(evidence: Evidence) -> Floats:
+    distinct, which = np.unique(evidence.degrees_of_freedom, return_inverse=True)
+    return np.where(distinct > 0, special.stdtrit(distinct, 1 - _TAIL), _NORMAL_QUANTILE)[which]
 
 
-def mean_limits(quantity: Estimate, frame_variance: Floats) -> tuple[Floats, Floats]:
-    """With a single batch, frames are taken to be independent."""
-    variance = np.where(np.isnan(quantity.variance), frame_variance, quantity.variance)
-    half_width = quantity.student_t * np.sqrt(variance / quantity.evidence_frames)
-    return quantity.mean - half_width, quantity.mean + half_width
+def _with_a_burst(events: Floats, others: Floats, burst: Floats) -> tuple[Floats, Floats]:
+    """The beta distribution of the rate after one more burst. With a burst of 1, it is Clopper-Pearson's."""
+    weight = (events + burst**2) / (events + burst)
+    return (events + burst) / weight, others / weight
+
+
+def rate_limits(rate: BatchMean, evidence: Evidence) -> Limits:
+    """Limits on the number of independent frames that would vary as much (Korn and Graubard)."""
+    clustering = np.fmax(np.nan_to_num(rate.variance / (rate.mean * (1 - rate.mean)), posinf=1), 1)
+    trials = evidence.frames / clustering * (_NORMAL_QUANTILE / _student_t(evidence)) ** 2
+    events, others = rate.mean * trials, (1 - rate.mean) * trials
+    burst = np.maximum(evidence.burst_share * trials, 1)
+    low = special.betaincinv(*reversed(_with_a_burst(others, events, burst)), _TAIL)
+    high = special.betaincinv(*_with_a_burst(events, others, burst), 1 - _TAIL)
+    return Limits(np.where(rate.mean == 0, 0, low), np.where(rate.mean == 1, 1, high))
+
+
+def latency_limits(
+    latency: BatchMean, evidence: Evidence, frame_variance: Floats, miss_rate: Floats, miss_cost_us: Floats
+) -> Limits:
+    """`miss_cost_us` is about what a miss adds to its frame. A single batch's frames count as independent."""
+    variance = np.where(np.isnan(latency.variance), frame_variance, latency.variance) / evidence.frames
+    seen_us = _student_t(evidence) * np.sqrt(variance)
+    rise_us = evidence.burst_share * miss_cost_us
+    # Only misses that cease, or a lighter load, can bring latency down.
+    fall_us = evidence.burst_share * np.maximum(
+        miss_cost_us * miss_rate, latency.mean * evidence.slow_variation
+    )
+    down_us, up_us = (each + np.hypot(seen_us, _NORMAL_QUANTILE * each) for each in (fall_us, rise_us))
+    return Limits(np.maximum(latency.mean - down_us, 0), latency.mean + up_us)

@@ -15,8 +15,8 @@ from ..policies.custom import compile_function, nan_lead_error
 from ..study.grid import Grid
 from ..study.parameters import value_of
 from ..study.timing import timing_of
-from .independence import evidence_frames
-from .intervals import estimate, mean_limits, rate_limits
+from .independence import Evidence, evidence_of
+from .intervals import batch_mean, latency_limits, rate_limits
 from .jobs import jobs_of
 from .planning import MAX_TALLY_CELLS, part_shape
 
@@ -51,12 +51,21 @@ class _CellTotals:
         return self[name] / self["frames"]
 
     @cached_property
-    def vrr_interval_us(self) -> Floats:
+    def _is_variable_refresh(self) -> bool:
+        return value_of(self._grid.parameters, "display", "vrr_min_hz") is not None
+
+    @cached_property
+    def _interval_us(self) -> Floats:
         grid = self._grid
-        if value_of(grid.parameters, "display", "vrr_min_hz") is None:
-            return np.zeros(grid.cells)
-        # The slowest rate does not change the interval, so any will do.
-        return grid.by_cell(lambda fps, hz: timing_of(fps, hz, 1).interval_us, "fps", "refresh_hz")
+        # A panel's slowest rate does not change the interval, so any will do.
+        slowest_hz = 1 if self._is_variable_refresh else None
+        return grid.by_cell(
+            grid.along(lambda fps, hz: timing_of(fps, hz, slowest_hz).interval_us, "fps", "refresh_hz")
+        )
+
+    @property
+    def vrr_interval_us(self) -> Floats:
+        return self._interval_us * self._is_variable_refresh
 
     @cached_property
     def latency_variance(self) -> Floats:
@@ -67,17 +76,22 @@ class _CellTotals:
         return np.where(self["frames"] > 0, self._tally.latency_max_us, np.nan)
 
     @cached_property
-    def _evidence_frames(self) -> Floats:
-        return evidence_frames(self._grid, self["frames"])
+    def _evidence(self) -> Evidence:
+        return evidence_of(self._grid, self["frames"], self["batches"])
 
     @cached_property
     def miss_limits(self) -> Limits:
-        return Limits(*rate_limits(estimate(self._sums, "missed", self._evidence_frames)))
+        return rate_limits(batch_mean(self._sums, "missed"), self._evidence)
 
     @cached_property
     def latency_limits(self) -> Limits:
-        return Limits(
-            *mean_limits(estimate(self._sums, "latency", self._evidence_frames), self.latency_variance)
+        spike_us = self._grid.by_cell(1000 * self._grid.along(float, "spike_ms"))
+        return latency_limits(
+            batch_mean(self._sums, "latency"),
+            self._evidence,
+            self.latency_variance,
+            self.mean("missed"),
+            miss_cost_us=np.maximum(self._interval_us, spike_us),
         )
 
 

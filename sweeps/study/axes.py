@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -19,7 +19,13 @@ from pydantic import (
 MAX_AXIS_VALUES = 1_000_000
 
 
-class _ExplainsMistakes(type(BaseModel)):  # type: ignore[misc]
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)  # which has no public name
+
+
+class _ExplainsMistakes(ModelMetaclass):
     """Gives a table built in code the messages that a file gets.
 
     An `__init__` would not do: pydantic would call it for nested tables too, without the study's folder.

@@ -85,15 +85,21 @@ class Grid:
         indices = np.unravel_index(number, self.shape)
         return {key: values[index] for (key, values), index in zip(self.axes.items(), indices, strict=True)}
 
-    def by_cell(self, function: Callable[..., float], *names: str) -> Floats:
-        """A function of some parameters, for each cell. It is called once for each combination of them."""
+    def along(self, function: Callable[..., float], *names: str) -> Floats:
+        """A function of some parameters, in an array that broadcasts to the grid's shape."""
         swept = [name for name in self.axes if name in names]
+        fixed = {name: self.parameters[name] for name in names}
         results = [
-            function(*({**self.parameters, **dict(zip(swept, chosen, strict=True))}[name] for name in names))
+            function(*(fixed | dict(zip(swept, chosen, strict=True))).values())
             for chosen in product(*(self.axes[name] for name in swept))
         ]
-        shape = [len(values) if name in names else 1 for name, values in self.axes.items()]
-        return np.broadcast_to(np.array(results, float).reshape(shape), self.shape).ravel()
+        return np.array(results, float).reshape(
+            [len(values) if name in names else 1 for name, values in self.axes.items()]
+        )
+
+    def by_cell(self, values: Floats) -> Floats:
+        """An array that broadcasts to the grid's shape, with an entry for each cell."""
+        return np.full(self.shape, values).ravel()
 
     def with_values(self, **parameters: Any) -> "Grid":
         """The grid with some parameters replaced, unchecked. Lists make dimensions; values remove them."""
