@@ -86,3 +86,12 @@ def test_other_misuse_is_named(console):
         console.run(game())
     with pytest.raises(InputError, match="buffers is 1"):
         Display(buffers=1)
+
+
+def test_long_sleep_while_suspended_is_no_deadlock(console):
+    def game():
+        console.suspend_x()
+        yield console.sleep(5_000_000)
+
+    console.run(game())
+    assert console.now_us == 5_000_000

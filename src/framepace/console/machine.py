@@ -48,11 +48,10 @@ class Machine:
         clock, threads = self.clock, self.threads
         last_busy_us = clock.now_us
         while len(self.chain.flipped) < (frames or MAX_UNASKED_FRAMES + 1):
-            if clock.unfinished:
-                last_busy_us = clock.now_us
-            elif not threads.running:
+            idle = not clock.unfinished
+            if idle and not threads.running:
                 return
-            elif clock.peek() == inf or clock.now_us - last_busy_us > self._quiet_us():
+            if idle and (clock.peek() == inf or clock.now_us - last_busy_us > self._quiet_us()):
                 raise self._deadlock(f"Deadlock: no thread has run since {threads.last_active_us:,} us.")
             if threads.calls > max_calls:
                 raise self._deadlock(
@@ -65,6 +64,8 @@ class Machine:
                 )
             gpu_was_busy = self.gpu.busy
             clock.step()
+            if not idle:
+                last_busy_us = clock.now_us
             if gpu_was_busy:
                 self._last_progress_us = clock.now_us
         if frames is None:

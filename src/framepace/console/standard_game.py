@@ -99,7 +99,9 @@ def run_standard_game(
         if not console.hung:
             raise
     if frame_log is not None:
-        console.frame_log().to_csv(frame_log, index=False)
+        from framepace.sweeps.base.spreadsheet import write_csv
+
+        write_csv(console.frame_log(), frame_log)
     return console.trace()
 
 
