@@ -123,7 +123,8 @@ def _find_best_case(loads: Loads, intervals: Times, cpu: Processor, gpu: Process
     elif absent:
         loads.notes.append(f"No {_names(absent, 'or')} time was recorded, so the frame interval bounds it.")
         # Something took the whole interval, so the best case is that the two processors overlap fully.
-        best = {stage: times for stage, times in loads.stages_ms.items() if stage is not Role.KICKOFF}
+        best = dict(loads.stages_ms)
+        best.pop(Role.KICKOFF, None)
         if Role.RENDER not in best:
             best[Role.RENDER] = best.pop(Role.UPDATE)
         loads.best_case_ms = best

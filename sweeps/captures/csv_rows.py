@@ -48,7 +48,7 @@ def read_csv_rows(file: TextFile, layout: Layout) -> Rows:
                 str(name).removesuffix(".0") if isinstance(name, float) else str(name)
                 for name in texts.categories
             ]
-            label_parts[label].append(texts.rename_categories(pd.Index(names, dtype=object)))
+            label_parts[label].append(pd.Categorical.from_codes(texts.codes, pd.Index(names, dtype=object)))
 
     figures = {role: format.in_ms(role, np.concatenate(figure_parts.pop(role))) for role in positions}
     blank = np.logical_and.reduce(

@@ -116,7 +116,7 @@ def _refuse(rows: Rows, wrong: Mask, what: str) -> None:
 
 def _nearest(steps: NDArray[np.float64], modulus: int) -> NDArray[np.float64]:
     """Each step as the smallest that a counter of this modulus could have taken."""
-    return steps - modulus * np.rint(steps / modulus)
+    return np.subtract(steps, modulus * np.rint(steps / modulus))
 
 
 def _unwrap_counter(rows: Rows) -> None:

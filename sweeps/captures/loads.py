@@ -109,7 +109,9 @@ def _matching_frames(other: Capture, frames: int) -> NDArray[np.int64]:
     scene has as many hitches at any frame rate, so none of those is skipped.
     """
     within = np.arange(frames) % _RUN_FRAMES
-    matches = ((np.arange(frames) - within) * other.frames // frames + within) % other.frames
+    matches: NDArray[np.int64] = (
+        (np.arange(frames) - within) * other.frames // frames + within
+    ) % other.frames
     if other.frames > frames:
         cpu_us = other.loads_us[:, :2].sum(axis=1)
         hitches = np.flatnonzero(cpu_us > _HITCH_RATIO * np.quantile(cpu_us, 0.9))

@@ -27,8 +27,7 @@ def is_capture_file(source: StudySource) -> bool:
         return False
     if (path := Path(source)).suffix.lower() == ".toml":
         return False
-    with TextFile.at(path).open() as text:
-        return not _WORKLOAD_TABLE.search(text.read(_HEAD_CHARS))
+    return not _WORKLOAD_TABLE.search(TextFile.at(path).head()[:_HEAD_CHARS])
 
 
 def study_at(source: StudySource, *, run_stored_code: bool = False) -> Study:
