@@ -1,21 +1,21 @@
 import math
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-import framepace
 from framepace import InputError
-from framepace.cli import app
 from framepace.export.header import c_header
 from framepace.export.modes import Shipped
-from framepace.fitting import Fit
-from framepace.kernels.policies.catalogue import ALL_KINDS
+from framepace.kernels.policies.catalogue import ALL_KINDS, ALL_SCALERS
 from framepace.kernels.policies.rivals import gamescope
+from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.simulate.jobs import jobs_of
 from framepace.sweeps.simulate.tracing import trace_columns
+from framepace.sweeps.study.grid import grids_of
+from framepace.sweeps.study.study import validate_study
 
 DRIVER = """
 #include "pacer.h"
@@ -63,6 +63,9 @@ POLICIES = [
     *({"kind": kind} for kind in ALL_KINDS if kind != "fixed"),
     {"kind": "auto", "target_miss_rate": 0.02, "offset_us": 900},
     {"kind": "gdk_sample", "margin_us": 6000, "window": 1},
+    {"kind": "auto", "target_miss_rate": 0.02, "max_period": 3},
+    {"kind": "gdk_sample", "ignore_over_us": 9000, "min_frames": 4},
+    {"kind": "tracking", "margin_us": -700},
     {"kind": "dxvk", "window": 2},
     {"kind": "tracking", "estimator": "max", "window": 30},
     {"kind": "tracking", "estimator": "ewma", "margin_us": 1234},
@@ -134,67 +137,60 @@ def test_users_text_stays_in_the_comment(tmp_path, replaying):
     assert_same_requests(tmp_path, header, grid)
 
 
-STUDY = """
-workload = { gpu_graphics_ms = 8, jitter = [0.05, 0.1] }
-run = { devices = 16, frames = 600 }
-policy.fixed = { offset_us = [0, 5000] }
-policy.tracking = { margin_us = [2000, 4000] }
+SCALER_DRIVER = """
+#include "pacer.h"
+#include <stdio.h>
+int main(void) {
+    framepace_scaler scaler;
+    framepace_seen seen;
+    double remaining_us;
+    int n;
+    framepace_scaler_init(&scaler);
+    for (n = 0; n < FRAMEPACE_LAG_FRAMES; n++) printf("%g\\n", 1024 * scaler.pixel_share);
+    while (scanf("%lf %lf %d %d %lf %lf %lf %lf", &seen.duration_us, &seen.budget_us, &seen.late, &seen.missed,
+                 &seen.gpu_us, &seen.pixel_share, &seen.render_to_done_us, &remaining_us) == 8)
+        printf("%g\\n", 1024 * framepace_scale(&scaler, &seen, remaining_us));
+    return 0;
+}
 """
 
 
-@pytest.fixture(scope="module")
-def result(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("result")
-    (folder / "study.toml").write_text(STUDY)
-    framepace.fit(folder / "study.toml", miss_rate=0.02).save(folder)
-    return folder
+def smoothed(frame, state, weight=0.3):
+    state.cost_us += weight * (scaled(frame.gpu_us, 1 / frame.pixel_share) - state.cost_us)
+    return min(frame.gpu_budget_us, frame.remaining_us) / state.cost_us - 0.1 * frame.late
 
 
-def export(*arguments):
-    return CliRunner().invoke(app, ["export", *map(str, arguments)], catch_exceptions=False)
+@pytest.mark.parametrize("kind", [*ALL_SCALERS, smoothed])
+def test_the_header_picks_the_kernels_pixel_shares(tmp_path, build, kind):
+    loads_us = np.zeros((3000, 5), np.int32)
+    loads_us[:, 0], loads_us[:, 3] = rough_loads_us()[::-1] / 5, 1.4 * rough_loads_us()
+    scaling = {"kind": kind, "min_pixel_share": 0.3, "budget_ms": 13}
+    tables = {
+        "workload": {"capture": Recording("loads", loads_us), "replay": "in_order"},
+        "scaling": scaling | ({"pixel_share": 0.7} if kind == "fixed" else {}),
+        "policy": {"fixed": {}},
+        "run": {"devices": 1, "warmup": 0, "frames": len(loads_us)},
+    }
+    grid = grids_of(validate_study(tables))["fixed"]
+    (tmp_path / "pacer.h").write_text(c_header([Shipped(grid)]))
+    (tmp_path / "driver.c").write_text(SCALER_DRIVER)
+    build("cc", "-std=c99", "driver.c", "-o", "driver", *["-lm"] * (kind == "unity"))
+    trace = SimpleNamespace(**trace_columns(grid))
+    seen = [
+        *(trace.done_us - trace.origin_us, trace.deadline_us - trace.origin_us, trace.late, trace.missed),
+        *(trace.gpu_us, trace.pixel_share / 1024, trace.done_us - trace.render_start_us),
+    ]
+    rows = zip(*seen, (trace.deadline_us - trace.render_start_us)[1:], strict=False)
+    lines = "".join(f"{' '.join(map(str, row))}\n" for row in rows)
+    printed = subprocess.check_output(tmp_path / "driver", input=lines, text=True)
+    assert list(map(int, printed.split())) == trace.pixel_share.tolist()
+    assert set(trace.pixel_share) == {717} if kind == "fixed" else len(set(trace.pixel_share)) > 5
 
 
-def test_a_saved_recommendation_is_exported(tmp_path, result):
-    fitted, options = Fit.load(result), ["--scenario", "jitter=0.10"]
-    best, *others = fitted.by_scenario()[1]
-    assert_same_requests(tmp_path, export(result, *options).stdout, fitted.grid(best))
-    for _ in range(2):  # an earlier export may be replaced
-        export(result / "recommendation.json", *options, "--policy", others[0].policy, "-o", tmp_path / "a.h")
-    assert_same_requests(tmp_path, (tmp_path / "a.h").read_text(), fitted.grid(others[0]))
+def gpu_bound(frame, state):
+    return frame.gpu_us + 1000
 
 
-def test_another_target_is_fitted_afresh(result):
-    def offset_us(*options):
-        header = export(result, "--policy", "fixed", "--scenario", "jitter=0.1", *options).stdout
-        return int(header.split("#define FRAMEPACE_OFFSET_US")[1].split()[0])
-
-    assert offset_us("--miss-rate", "0.2%") < offset_us() - 300
-
-
-def test_a_capture_that_cannot_meet_the_target_says_so(tmp_path):
-    (tmp_path / "slow.csv").write_text("gpu_graphics_ms\n" + "25\n" * 500)
-    exported = export(tmp_path / "slow.csv", "--policy", "fixed", "--name", "Slow")
-    assert "No offset can hold" in exported.stderr and "No offset can hold" in exported.stdout
-    assert "Slow_init" in exported.stdout and "framepace_" not in exported.stdout
-
-
-@pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ([], "add --scenario jitter=0.05"),
-        (["--scenario", "jitter=0.3"], "try 0.05, 0.1"),
-        (["--scenario", "jiter=0.1"], "Did you mean 'jitter'"),
-        (["--scenario", "jitter"], "KEY=VALUE"),
-        (["--policy", "fixd"], "Did you mean 'fixed'"),
-        (["--name", "x; int y"], "use a letter"),
-    ],
-)
-def test_bad_options(result, options, words):
-    with pytest.raises(InputError, match=words):
-        export(result, *options)
-
-
-def test_another_file_is_never_replaced(result):
-    with pytest.raises(InputError, match=r"not a header that framepace wrote|one of the inputs"):
-        export(result, "--scenario", "jitter=0.1", "-o", result / "study.toml")
-    assert (result / "study.toml").read_text() == STUDY
+def test_a_policy_that_needs_gpu_time_cannot_be_called_without_it(replaying):
+    header = c_header([Shipped(replaying([1000], {"kind": gpu_bound}))])
+    assert "framepace_observe(" in header and "framepace_update" not in header

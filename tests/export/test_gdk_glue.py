@@ -1,4 +1,5 @@
 import ctypes
+import re
 import shutil
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from glued_game import ALL_RECORDS, GluedGame
+from glued_game import ALL_RECORDS, E_INVALIDARG, HOST, GluedGame
 
 from framepace.export.header import c_header
 from framepace.export.modes import Shipped
@@ -207,3 +208,53 @@ def test_the_log_is_the_consoles_own(tmp_path, play, label):
     assert written.frame.iloc[-1] > FRAMES - 10 and np.ptp(written.frame) < 700  # the ring has wrapped
     true = game.console.frame_log().iloc[written.frame].reset_index(drop=True)
     pd.testing.assert_frame_equal(written, true, check_dtype=False)
+
+
+SET_INTERVAL, SCHEDULE, WAIT = 2, 3, 4
+
+
+def test_a_refused_schedule_is_reported_and_tried_again(library):
+    glue, calls = ctypes.CDLL(str(library)), []
+
+    def answer(call, *_):
+        if call not in (SET_INTERVAL, SCHEDULE):
+            return int(call != WAIT)
+        calls.append(call)
+        return E_INVALIDARG if len(calls) == 2 else 0
+
+    host = HOST(answer)
+    assert glue.start(host, 0) == E_INVALIDARG
+    assert (glue.wait_for_origin(0), glue.before_present(0)) == (0, 0)
+    assert calls == [SET_INTERVAL, SCHEDULE] * 2
+
+
+@pytest.mark.parametrize(("changes_period", "result"), [(True, 0), (False, E_INVALIDARG)])
+def test_a_wait_that_meets_a_change_of_period_is_made_again(library, changes_period, result):
+    glue, waits = ctypes.CDLL(str(library)), []
+
+    def answer(call, *_):
+        if call != WAIT:
+            return int(call not in (SET_INTERVAL, SCHEDULE))
+        waits.append(call)
+        if len(waits) == 2 and changes_period:  # as the rendering thread would, meanwhile
+            glue.set_mode(1)
+            glue.before_present(0)
+        return E_INVALIDARG if len(waits) == 2 else 0
+
+    host = HOST(answer)
+    assert (glue.start(host, 0), glue.wait_for_origin(0), glue.wait_for_origin(1)) == (0, 0, result)
+
+
+def test_the_guides_code_compiles(tmp_path, build, any_compiler, grids):
+    guide = (Path(__file__).parents[2] / "docs" / "export.md").read_text(encoding="utf-8")
+    modes = [Shipped(grids["autos"], label="quality"), Shipped(grids["auto"], label="performance")]
+    (tmp_path / "pacer.h").write_text(c_header(modes, gdk=True))
+    declarations, *statements = re.findall(r"```cpp\n(.*?)```", guide, re.DOTALL)
+    engine = "void check(HRESULT), update(), render(double), present(D3D12XBOX_FRAME_PIPELINE_TOKEN);"
+    body = "".join(f"{{\n{each}}}\n" for each in statements)
+    (tmp_path / "game.cpp").write_text(
+        f'#include <cmath>\n#include "gdk_stand_in.h"\n{declarations}\n{engine}\n'
+        f"void game(ID3D12Device *device, IDXGIOutput *output, bool running) {{\n{body}}}\n"
+    )
+    assert len(statements) >= 3
+    build(any_compiler, "-fsyntax-only", "game.cpp")
