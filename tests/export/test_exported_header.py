@@ -147,7 +147,8 @@ int main(void) {
     int n;
     framepace_scaler_init(&scaler);
     for (n = 0; n < FRAMEPACE_LAG_FRAMES; n++) printf("%g\\n", 1024 * scaler.pixel_share);
-    while (scanf("%lf %lf %d %d %lf %lf %lf %lf", &seen.duration_us, &seen.budget_us, &seen.late, &seen.missed,
+    while (scanf("%lf %lf %d %d %lf %lf %lf %lf",
+                 &seen.duration_us, &seen.budget_us, &seen.late, &seen.missed,
                  &seen.gpu_us, &seen.pixel_share, &seen.render_to_done_us, &remaining_us) == 8)
         printf("%g\\n", 1024 * framepace_scale(&scaler, &seen, remaining_us));
     return 0;

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from glued_game import ALL_RECORDS, E_INVALIDARG, HOST, GluedGame
 
+import framepace
 from framepace.export.header import c_header
 from framepace.export.modes import Shipped
 from framepace.sweeps.captures.recording import Recording
@@ -49,9 +50,14 @@ def every_scaler_field(frame, state, gain=1.0):
     return gain * (frame.remaining_us - past) / (3 * frame.interval_us) + 0.3 * frame.last_share
 
 
+def time_left(frame, state):
+    return 0.25 + frame.remaining_us / 102_400
+
+
 AUTO = {"kind": "auto", "target_miss_rate": 0.05}
 CHANGING = {"kind": "gdk_sample"}
 OWN_SCALER = {"kind": every_scaler_field, "min_pixel_share": 0.1, "gain": 0.9}
+CLOCK = {"kind": time_left, "min_pixel_share": 0.01}
 VRR = {"vrr_min_hz": 48, "flip_lead_us": 300}
 SETTINGS = {
     "auto": lambda: grid_of(AUTO),
@@ -66,6 +72,9 @@ SETTINGS = {
     "autos": lambda: grid_of(AUTO, 1.6, scaling={"kind": "auto", "budget_ms": 11}),
     "deadlines": lambda: grid_of(CHANGING, 2.5, scaling=OWN_SCALER, frame={"throttle": "in_flight"}),
     "vrr_deadlines": lambda: grid_of(CHANGING, 2.5, scaling=OWN_SCALER, display=VRR),
+    "clock": lambda: grid_of(AUTO, 1.2, scaling=CLOCK),
+    "clock_periods": lambda: grid_of(CHANGING, 3, scaling=CLOCK),
+    "clock_vrr": lambda: grid_of(AUTO, 1.6, scaling=CLOCK, display=VRR),
     "unpaced": lambda: grid_of({"kind": "fixed"}, frame={"period": 2}),
     "fps30": lambda: grid_of({"kind": "tracking"}, frame={"fps": 30, "period": 2}),
 }
@@ -121,7 +130,7 @@ def test_nothing_is_allocated(library):
     assert "snprintf" in imported and "alloc" not in imported and "operator new" not in imported
 
 
-@pytest.mark.parametrize("label", [label for label in SETTINGS if label != "fps30"])
+@pytest.mark.parametrize("label", [label for label in SETTINGS if not label.startswith(("fps30", "clock"))])
 def test_with_all_statistics_it_matches_the_kernel(play, grids, label):
     game, trace = play(label)
     simulated = trace_columns(grids[label])
@@ -161,6 +170,20 @@ def test_it_keeps_pacing_with_late_missing_and_noisy_statistics(play, label):
     assert trace.missed.mean() < ideal.missed.mean() + 0.02
     if game.job.scaling:
         assert trace.pixel_share.mean() == pytest.approx(float(ideal.pixel_share.mean()), abs=0.03)
+
+
+@pytest.mark.parametrize("label", ["clock", "clock_periods", "clock_vrr"])
+def test_the_deadline_is_found_from_late_and_noisy_statistics(play, label):
+    random = np.random.default_rng(1)
+    game, trace = play(
+        label,
+        records=lambda frame, age: ALL_RECORDS * (age > 4),
+        noise_us=lambda: int(random.integers(-40, 40)),
+        refresh_hz=119.88 if label == "clock_vrr" else 59.94,
+    )
+    remaining_us = np.maximum(trace.deadline_us - trace.render_start_us, -24_000)
+    error_us = np.maximum((trace.pixel_share - 0.25) * 102_400, -24_000) - remaining_us
+    assert (abs(error_us[10:]) < 300).mean() > 0.98
 
 
 def test_with_no_statistics_the_first_offset_holds(play):
@@ -208,6 +231,15 @@ def test_the_log_is_the_consoles_own(tmp_path, play, label):
     assert written.frame.iloc[-1] > FRAMES - 10 and np.ptp(written.frame) < 700  # the ring has wrapped
     true = game.console.frame_log().iloc[written.frame].reset_index(drop=True)
     pd.testing.assert_frame_equal(written, true, check_dtype=False)
+
+
+def test_the_log_is_a_capture(tmp_path, play, command):
+    game, _ = play("unpaced", records=unreliable)
+    log = game.write_log(tmp_path / "frames.csv")
+    assert command("inspect", log).returncode == 0
+    frames = pd.read_csv(log).frame
+    gpu_us = framepace.read_capture(log).loads_us[:, 3]
+    assert gpu_us.tolist() == [game.loads_us[frame][3] for frame in frames]
 
 
 SET_INTERVAL, SCHEDULE, WAIT = 2, 3, 4

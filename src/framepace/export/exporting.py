@@ -8,7 +8,7 @@ from pathlib import Path
 from framepace.export.fits import Request, fitted_setting, holds_fit
 from framepace.export.modes import Shipped
 from framepace.sweeps.base.errors import InputError, suggest
-from framepace.sweeps.store.reading import STORE
+from framepace.sweeps.store.layout import RECOMMENDATION, STORE
 from framepace.sweeps.study.grid import grids_of
 from framepace.sweeps.study.study import validate_study
 
@@ -21,7 +21,7 @@ def _is_captures(path: Path) -> bool:
 
 
 def _label_from_name(path: Path) -> str:
-    named = path.resolve().parent if path.stem == "recommendation" else path.resolve()
+    named = path.resolve().parent if path.name in (RECOMMENDATION, STORE) else path.resolve()
     label = re.sub("[^A-Za-z0-9]+", "_", named.name if named.is_dir() else named.stem).strip("_")
     if not re.fullmatch(_LABEL, label):
         raise InputError(f"{path}: its name cannot be part of a C name; label it, as in quality={path}")

@@ -11,7 +11,7 @@ from framepace.fitting.recommending import DEFAULT_TARGET
 from framepace.fitting.wording import answer, named_text, parameter_text, printable, rate_text
 from framepace.sweeps.base.errors import InputError, suggest
 from framepace.sweeps.store import changed_rules
-from framepace.sweeps.store.layout import RECOMMENDATION
+from framepace.sweeps.store.layout import FIT_JSON, RECOMMENDATION
 
 _MOST_VALUES_LISTED = 12
 
@@ -31,10 +31,7 @@ def holds_fit(source: Path) -> bool:
     """Whether this is a saved fit's folder or file."""
     if source.name == RECOMMENDATION or (source / RECOMMENDATION).is_file():
         return True
-    if source.suffix != ".json" or not source.is_file():
-        return False
-    with source.open("rb") as file:  # a capture may be JSON too
-        return b'"target_miss_rate"' in file.read(200)
+    return source.suffix == ".json" and source.is_file() and FIT_JSON.matches(source)  # or else a capture
 
 
 def _fitted_now(source: Fit | Sequence[Path], request: Request) -> Fit:
