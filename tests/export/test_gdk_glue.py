@@ -175,7 +175,7 @@ def test_it_keeps_pacing_with_late_missing_and_noisy_statistics(play, label):
 @pytest.mark.parametrize("label", ["clock", "clock_periods", "clock_vrr"])
 def test_the_deadline_is_found_from_late_and_noisy_statistics(play, label):
     random = np.random.default_rng(1)
-    game, trace = play(
+    _, trace = play(
         label,
         records=lambda frame, age: ALL_RECORDS * (age > 4),
         noise_us=lambda: int(random.integers(-40, 40)),
