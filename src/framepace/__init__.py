@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from framepace.sweeps.study.tables import Policy as Policy
     from framepace.sweeps.study.tables import Run as Run
     from framepace.sweeps.study.tables import Workload as Workload
+    from framepace.validation import Validation as Validation
+    from framepace.validation import validate as validate
 
 # Numba and xarray are slow to import, so each name loads when it is first used.
 _HOMES = {
@@ -44,6 +46,7 @@ _HOMES = {
     "sweeps.run.sweeping": ("sweep",),
     "sweeps.study.tables": ("Display", "Frame", "Policy", "Run", "Workload"),
     "sweeps.run.sources": ("trace",),
+    "validation": ("Validation", "validate"),
 }
 _MODULES = ("console", "plots")
 

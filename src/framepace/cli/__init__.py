@@ -15,6 +15,7 @@ from framepace.cli.inspect import inspect
 from framepace.cli.plot import plot
 from framepace.cli.sweep import demo, sweep
 from framepace.cli.trace import trace
+from framepace.cli.validate import validate
 from framepace.sweeps.base.errors import InputError
 
 
@@ -37,7 +38,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (demo, sweep, fit, export, plot, trace, inspect, convert):
+for _command in (demo, sweep, fit, export, plot, trace, inspect, validate, convert):
     app.command(cls=_Command)(_command)
 
 
