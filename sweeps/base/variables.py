@@ -63,7 +63,17 @@ class Metric(Variable):
 
     finish: Callable[[Totals], Floats]
     needs_scaling: bool = False  # only a study with [scaling] has it
-    needs_histogram: bool = False
+    percentile: int | None = None  # of latency, which takes a histogram
+
+
+def _latency_percentile(percent: int, label: str) -> Metric:
+    return Metric(
+        "us",
+        label,
+        f"{percent}th percentile of latency, to within 1 %",
+        lambda totals: totals.latency_percentile_us(percent),
+        percentile=percent,
+    )
 
 
 def _repeat_rate(totals: Totals) -> Floats:
@@ -133,20 +143,8 @@ SWEEP_VARIABLES = {
         "Standard deviation of latency over frames",
         lambda totals: np.sqrt(totals.latency_variance),
     ),
-    "latency_p50_us": Metric(
-        "us",
-        "Median latency",
-        "Median latency, to within 1 %",
-        lambda totals: totals.latency_percentile_us(50),
-        needs_histogram=True,
-    ),
-    "latency_p99_us": Metric(
-        "us",
-        "99th percentile latency",
-        "99th percentile of latency, to within 1 %",
-        lambda totals: totals.latency_percentile_us(99),
-        needs_histogram=True,
-    ),
+    "latency_p50_us": _latency_percentile(50, "Median latency"),
+    "latency_p99_us": _latency_percentile(99, "99th percentile latency"),
     "latency_max_us": Metric(
         "us", "Worst latency", "Largest latency of any frame", lambda totals: totals.latency_max_us
     ),

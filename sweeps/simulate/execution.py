@@ -18,6 +18,7 @@ OnOutcome = Callable[[Task, Outcome], None]
 Executor = Callable[[Iterable[Task], OnOutcome], None]
 
 _TASKS_IN_A_GRAPH = 1024
+_BRIEF_DEVICE_FRAMES = 2**22  # not worth a graph, and over before Ctrl-C would be missed
 
 
 def perform(task: Task, stop: NDArray[np.bool_]) -> Outcome:
@@ -41,6 +42,9 @@ def run_on_threads(tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
     waiting = iter(tasks)
     try:
         while wave := list(islice(waiting, _TASKS_IN_A_GRAPH)):
+            if len(wave) == 1 and wave[0].device_frames <= _BRIEF_DEVICE_FRAMES:
+                on_outcome(wave[0], perform(wave[0], stop))
+                continue
             # Dask starts with the highest key.
             graph = {
                 f"task-{len(wave) - index:06}": (partial(boxed, task),) for index, task in enumerate(wave)

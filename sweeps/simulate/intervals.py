@@ -49,7 +49,8 @@ def rate_limits(rate: BatchMean, evidence: Evidence) -> Limits:
     trials = evidence.frames / clustering * (_NORMAL_QUANTILE / _student_t(evidence)) ** 2
     events, others = rate.mean * trials, (1 - rate.mean) * trials
     burst = np.maximum(evidence.burst_share * trials, 1)
-    low = special.betaincinv(*reversed(_with_a_burst(others, events, burst)), _TAIL)
+    more_others, fewer_events = _with_a_burst(others, events, burst)
+    low = special.betaincinv(fewer_events, more_others, _TAIL)
     high = special.betaincinv(*_with_a_burst(events, others, burst), 1 - _TAIL)
     return Limits(np.where(rate.mean == 0, 0, low), np.where(rate.mean == 1, 1, high))
 

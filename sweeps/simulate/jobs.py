@@ -152,6 +152,8 @@ def _workloads(values: Parameters, cells: NDArray[np.int64]) -> Workloads:
 def _spread_out(grid: Grid, reach: Reach, strides: dict[str, int]) -> tuple[Parameters, NDArray[np.int64]]:
     """Every combination of the axes of that reach, as an array for each key, and their cell numbers."""
     axes = {key: values for key, values in grid.axes.items() if grid.key(key).reach == reach}
+    if not axes:
+        return {}, np.zeros(1, np.int64)
     count = math.prod(map(len, axes.values()))
     indices = dict(
         zip(axes, np.indices([len(values) for values in axes.values()]).reshape(-1, count), strict=True)
@@ -165,7 +167,7 @@ def jobs_of(grid: Grid) -> Iterator[Job]:
     settings, setting_cells = _spread_out(grid, "setting", strides)
     workloads, workload_cells = _spread_out(grid, "workload", strides)
     shared = {key: values for key, values in grid.axes.items() if grid.key(key).reach == "shared"}
-    run, sampled = grid.run, any(metric.needs_histogram for metric in grid.metrics.values())
+    run, sampled = grid.run, any(metric.percentile for metric in grid.metrics.values())
     for indices in product(*(range(len(values)) for values in shared.values())):
         chosen = dict(zip(shared, indices, strict=True))
         values = {

@@ -109,6 +109,8 @@ class Grid:
         return replace(self, run=self.run.model_copy(update=changes))
 
     def part(self, region: Region) -> "Grid":
+        if all(span.indices(size) == (0, size, 1) for span, size in zip(region, self.shape, strict=True)):
+            return self  # with all that it has worked out
         spans = zip(self.axes.items(), region, strict=True)
         return self.with_values(**{key: values[span] for (key, values), span in spans})
 

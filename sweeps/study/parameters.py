@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
@@ -36,6 +36,7 @@ _SCALERS_KEYS = keys_of(Scaling)
 _POLICIES_KEYS = keys_of(Policy)
 
 
+@lru_cache(maxsize=4096)
 def name_of(table: str, key: str, kind: PolicyKind) -> str:
     """A key's name in the grid of that kind of policy: its own, or `TABLE_KEY` where that is taken."""
     if table == "policy":
@@ -47,6 +48,7 @@ def name_of(table: str, key: str, kind: PolicyKind) -> str:
     return f"{table}_{key}" if taken else name
 
 
+@lru_cache(maxsize=4096)
 def key_of(name: str, kind: PolicyKind) -> Key:
     """The declaration behind a name in the grid of that kind of policy."""
     if name in _POLICIES_KEYS or name in parameters_of(kind):
@@ -64,9 +66,17 @@ def value_of(parameters: Parameters, table: str, key: str, default: object = Non
     return parameters.get(name_of(table, key, parameters["kind"]), default)
 
 
-@cache
-def _filling_keys(tables: tuple[type[Table], ...], reach: Reach) -> list[Key]:
-    return [key for table in tables for key in keys_of(table).values() if key.fills and key.reach == reach]
+@lru_cache(maxsize=256)
+def _filling_keys(
+    tables: tuple[type[Table], ...], reach: Reach, kind: PolicyKind
+) -> list[tuple[Key, str, object]]:
+    """Each with its name in a grid, and its default."""
+    return [
+        (key, name_of(key.table, key.name, kind), table.model_fields[key.name].default)
+        for table in tables
+        for key in keys_of(table).values()
+        if key.fills and key.reach == reach
+    ]
 
 
 def job_fields(
@@ -74,9 +84,6 @@ def job_fields(
 ) -> dict[str, ArrayLike]:
     """The job's fields that those tables' keys fill, in the kernels' units."""
     return {
-        key.fills: key.convert(
-            value_of(parameters, key.table, key.name, TABLES[key.table].model_fields[key.name].default),
-            timing,
-        )
-        for key in _filling_keys(tables, reach)
+        key.fills: key.convert(parameters.get(name, default), timing)
+        for key, name, default in _filling_keys(tables, reach, parameters["kind"])
     }
