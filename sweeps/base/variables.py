@@ -175,7 +175,15 @@ TRACE_VARIABLES = {
 TRACE_FLAGS = ("late", "missed", "torn")
 
 
-_ACRONYMS = {"cpu": "CPU", "gpu": "GPU", "pfp": "PFP", "ce": "CE", "l2": "L2", "fps": "frame rate"}
+_ACRONYMS = {
+    "cpu": "CPU",
+    "gpu": "GPU",
+    "pfp": "PFP",
+    "ce": "CE",
+    "l2": "L2",
+    "vrr": "VRR",
+    "fps": "frame rate",
+}
 _SUFFIX_UNITS = {"us": "us", "ms": "ms", "hz": "Hz", "percent": "%", "frames": "frames"}
 _KEY_UNITS = {"fps": "Hz", "period": "intervals", "max_period": "intervals", "window": "frames"}
 

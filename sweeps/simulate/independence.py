@@ -47,7 +47,7 @@ class _Dependence:
     @property
     def _is_none(self) -> NDArray[np.bool_]:
         """Such a cell gets exactly what it would in a grid of its own."""
-        return np.logical_and(self.device_share == 0, self.fading == 0)
+        return np.asarray((self.device_share == 0) & (self.fading == 0))
 
     def _times_independent(self, frames: int, rate: Floats | None = None) -> Floats:
         """The variance of a mean over one device's frames, as a multiple of that of independent ones.

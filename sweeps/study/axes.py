@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from pydantic import (
     PlainValidator,
     TypeAdapter,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
@@ -160,6 +162,11 @@ def parse_rate(given: Any) -> Any:
         return float(f"{float(text.removesuffix('%')) / 100:.12g}") if text.endswith("%") else float(text)
     except ValueError:
         raise ValueError(f"'{given}' is not a rate; write it as 0.001 or 0.1%") from None
+
+
+def folder_of(info: ValidationInfo) -> Path:
+    """What the paths in a study are relative to."""
+    return Path((info.context or {}).get("folder", ""))
 
 
 def values_of(parameter: Any) -> list[Any]:

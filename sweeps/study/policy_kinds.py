@@ -15,7 +15,7 @@ from .tables import Policy
 _EVERY_KIND_TAKES = ("kind", "offset_us", "offset_fraction")
 
 
-def resolve_kind(name: str, kind: str | PolicyFunction | None, folder: Path) -> str | PolicyFunction:
+def resolve_kind(name: str, kind: object, folder: Path) -> str | PolicyFunction:
     """A built-in kind's name, or the user's function."""
     if not name.strip() or not name.isprintable() or name.startswith((".", "__")) or set(name) & set("/\\"):
         raise InputError(
@@ -27,9 +27,9 @@ def resolve_kind(name: str, kind: str | PolicyFunction | None, folder: Path) -> 
             kind = load_function(kind, folder)
         if callable(kind):
             check_function(kind)
-        elif kind not in ALL_KINDS:
+        elif not isinstance(kind, str) or kind not in ALL_KINDS:
             raise InputError(
-                f"unknown kind '{kind}'. {suggest(kind, ALL_KINDS)} Your own is 'file.py:function'."
+                f"unknown kind '{kind}'. {suggest(str(kind), ALL_KINDS)} Your own is 'file.py:function'."
             )
     except InputError as error:
         raise InputError(f"policy.{name}.kind: {error}") from None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import ConfigDict, Field, PlainValidator, model_validator
 
 from framepace.kernels.limits import FULL_SHARE, MAX_PERIOD, MAX_STAGE_US
 from framepace.kernels.policies.catalogue import ALL_SCALERS, SCALERS
@@ -13,7 +13,7 @@ from framepace.kernels.policies.policy import PolicyFunction, outline
 
 from ..base.errors import InputError, suggest
 from ..policies.custom import check_scaler, load_function, rehearse_scaler
-from .axes import OneOrMany, Range, Table, number, values_of
+from .axes import OneOrMany, Range, Table, folder_of, number, values_of
 from .keys import Key, in_1024ths, whole_us
 
 ScalerKind = str | PolicyFunction
@@ -62,8 +62,8 @@ def _resolved_kind(kind: object, folder: Path) -> ScalerKind:
     return kind
 
 
-def _resolved_kinds(given: object, info: ValidationInfo) -> ScalerKind | list[ScalerKind]:
-    folder = (info.context or {}).get("folder", Path())
+def resolved_kinds(given: object, folder: Path) -> ScalerKind | list[ScalerKind]:
+    """Built-in kinds' names, and users' functions."""
     if not isinstance(given, list | tuple):
         return _resolved_kind(given, folder)
     kinds = [_resolved_kind(each, folder) for each in given]
@@ -101,7 +101,7 @@ class Scaling(Table):
 
     kind: Annotated[
         str | Callable[..., float] | list[str | Callable[..., float]],
-        PlainValidator(_resolved_kinds),
+        PlainValidator(lambda given, info: resolved_kinds(given, folder_of(info))),
         Key("choice", "shared"),
     ] = "auto"
     budget_ms: Annotated[

@@ -15,7 +15,7 @@ from framepace.kernels.policies.policy import PolicyFunction, outline
 
 from ..base.errors import InputError, suggest
 from ..base.text import SAVE_AS_UTF8, UNREADABLE, text_pieces
-from .axes import Table, values_of
+from .axes import Table, folder_of, values_of
 from .editing import PlainTable, change_keys
 from .gpu.commands import Gpu
 from .gpu.hazards import check_stalls
@@ -124,7 +124,7 @@ class Study(Table):
     @field_validator("policy")
     @classmethod
     def _resolve_kinds(cls, policies: dict[str, Policy], info: ValidationInfo) -> dict[str, Policy]:
-        folder = (info.context or {}).get("folder", Path())
+        folder = folder_of(info)
         if len({name.casefold() for name in policies}) < len(policies):
             raise InputError(
                 "policy: two names differ only in case, so they would share a folder; rename one"

@@ -15,6 +15,7 @@ from .axes import (
     OneOrMany,
     Table,
     as_integer,
+    folder_of,
     microseconds,
     number,
     parse_rate,
@@ -173,7 +174,7 @@ def _recordings(given: Any, info: ValidationInfo) -> Any:
         if not isinstance(source, str | Path):
             return source
         # A study written on Windows has backslashes.
-        path = (info.context or {}).get("folder", Path()) / str(source).replace("\\", "/")
+        path = folder_of(info) / str(source).replace("\\", "/")
         options = {"stream": info.data.get("stream"), "columns": info.data.get("columns")}
         return Recording.of(read_capture(path.expanduser(), **options), labels.of(source))
 

@@ -110,6 +110,13 @@ def test_picking_one_kind_drops_the_parameters_of_the_others():
     assert picked.policy["tracking"].quantile is None
 
 
+@pytest.mark.parametrize("name", ["scaler", "scaling.kind", "kind", "scaling"])
+@pytest.mark.parametrize("value", [5, ["nothing"], "stpes", lambda: 1])
+def test_a_change_to_a_bad_kind_is_explained(name, value):
+    with pytest.raises(framepace.InputError, match=r"\.kind"):
+        framepace.Study(workload=LOAD, scaling={}).changed({"max_step": 0.1, name: value})
+
+
 def test_variable_refresh_can_be_turned_on_and_off():
     fixed = framepace.Study(workload=LOAD, frame={"throttle": "deadline"})
     variable = fixed.changed({"vrr_min_hz": 48, "tolerance_ms": 1})
