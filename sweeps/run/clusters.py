@@ -12,11 +12,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from types import FunctionType
-from typing import Any
 from uuid import uuid4
 
 import cloudpickle
-from distributed import Client, Future, KilledWorker, LocalCluster, Security, as_completed
+from distributed import Client, Future, KilledWorker, LocalCluster, Security, Worker, as_completed
 from distributed.comm.core import connect
 
 from ..base.errors import InputError
@@ -73,13 +72,13 @@ def local_cluster(processes: int) -> Iterator[Client]:
 
 def _refuse_different_code(client: Client) -> None:
     # These two are nested so that they travel by value, to machines that may have no framepace.
-    def describe(dask_worker: Any) -> tuple[str, str]:
+    def describe(dask_worker: Worker) -> tuple[str, str]:
         try:
             from framepace.sweeps.run.workers import code_version
 
-            return dask_worker.name, code_version()
+            return str(dask_worker.name), code_version()
         except ImportError as error:
-            return dask_worker.name, f"no framepace that it can use ({error})"
+            return str(dask_worker.name), f"no framepace that it can use ({error})"
 
     def has_framepace() -> bool:
         from importlib.util import find_spec
@@ -107,12 +106,14 @@ def _pickled_by_value(function: FunctionType, source: PolicySource) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-class _Run:
+class _Submission:
     """One batch of tasks on a cluster, with a bounded number in flight."""
 
     def __init__(self, client: Client, wait_s: float) -> None:
         self._client, self._wait_s, self._session = client, wait_s, f"framepace-{uuid4().hex}"
-        self._shared: dict[int, tuple[str, Any]] = {}  # by id, with the value, so that the id stays its own
+        self._shared: dict[
+            int, tuple[str, object]
+        ] = {}  # by id, with the value, so that the id stays its own
         self._flying: dict[Future[bytes], Task] = {}
         self._landed = as_completed(loop=client.loop)
         self._threads, self._counted_at, self._staffed_at = 0, -_CENSUS_S, time.monotonic()
@@ -130,18 +131,13 @@ class _Run:
         return self._shared[id(value)][0]
 
     def _submit(self, tasks: list[Task]) -> None:
-        share = self._share
+        share, users = self._share, {function for task in tasks for function in task.grid.functions}
 
         class Pickler(pickle.Pickler):
-            def reducer_override(self, value: Any) -> Any:
-                users = isinstance(value, FunctionType) and any(
-                    value in task.grid.functions for task in tasks
-                )
-                return (
-                    (workers.shared, (share(value),))
-                    if users or isinstance(value, Recording)
-                    else NotImplemented
-                )
+            def reducer_override(self, value: object) -> object:
+                if isinstance(value, Recording) or (isinstance(value, FunctionType) and value in users):
+                    return workers.shared, (share(value),)
+                return NotImplemented
 
         def pickled(task: Task) -> bytes:
             Pickler(buffer := io.BytesIO()).dump(task)
@@ -219,10 +215,10 @@ class ClusterExecutor:
     def __call__(self, tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
         if self.client.status != "running":
             raise InputError("the Dask client is closed, or has lost its scheduler; connect again")
-        run = _Run(self.client, self.wait_s)
+        submission = _Submission(self.client, self.wait_s)
         try:
             _refuse_different_code(self.client)
-            run.perform(iter(tasks), on_outcome)
+            submission.perform(iter(tasks), on_outcome)
         except KilledWorker as error:
             raise InputError(
                 f"one task was running on {error.allowed_failures + 1} workers as they died, last on "
@@ -233,4 +229,4 @@ class ClusterExecutor:
                 raise  # from the disk
             raise InputError("lost the connection to the Dask scheduler; start it again") from None
         finally:
-            run.close()
+            submission.close()

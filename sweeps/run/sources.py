@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from ..base.errors import InputError
+from ..base.text import text_pieces
 from ..captures import Capture, read_capture
-from ..captures.text import TextFile
 from ..simulate import tracing
 from ..store.layout import result_folder
 from ..study.study import Study, load_study, validate_study
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 StudySource: TypeAlias = Study | str | PathLike[str]
 
 _WORKLOAD_TABLE = re.compile(r"^[ \t]*(\[\s*workload\b|workload\s*[.=])", re.MULTILINE)
-_HEAD_CHARS = 1 << 20
 
 
 def is_capture_file(source: StudySource) -> bool:
@@ -27,7 +26,7 @@ def is_capture_file(source: StudySource) -> bool:
         return False
     if (path := Path(source)).suffix.lower() == ".toml":
         return False
-    return not _WORKLOAD_TABLE.search(TextFile.at(path).head()[:_HEAD_CHARS])
+    return not _WORKLOAD_TABLE.search(next(text_pieces(path), ""))
 
 
 def study_at(source: StudySource, *, run_stored_code: bool = False) -> Study:

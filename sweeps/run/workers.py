@@ -4,7 +4,6 @@ import pickle
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from distributed import Worker, WorkerPlugin, get_worker
@@ -12,7 +11,7 @@ from distributed import Worker, WorkerPlugin, get_worker
 from ..base.errors import InputError
 
 # A function is kept for the worker's life, like its compiled code, so that it is never compiled twice.
-_functions: dict[str, Any] = {}
+_functions: dict[str, object] = {}
 
 
 @cache
@@ -47,23 +46,23 @@ class Shared(WorkerPlugin):
 
     def __init__(self, pickled: bytes, function_digest: str | None) -> None:
         self._pickled, self._function_digest = pickled, function_digest
-        self._value: Any = None
+        self._value: object = None
 
-    def value(self) -> Any:
+    def value(self) -> object:
         if self._value is None:
             loaded, digest = pickle.loads(self._pickled), self._function_digest
             self._value = _functions.setdefault(digest, loaded) if digest else loaded
         return self._value
 
 
-def shared(name: str) -> Any:
+def shared(name: str) -> object:
     plugin = get_worker().plugins[name]
     assert isinstance(plugin, Shared)
     return plugin.value()
 
 
 def perform_pickled(task: bytes, session: str, version: str) -> bytes:
-    """Bytes both ways: Dask would walk through every list and array in a task or its outcome."""
+    """Bytes both ways: Dask would walk through every list and array in a task or its result."""
     worker = get_worker()
     if (own := code_version()) != version:
         raise different_code({f"{worker.name} ({worker.address})": own}, version)

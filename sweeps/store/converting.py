@@ -48,8 +48,7 @@ def convert_result(folder: Path, path: Path, overwrite: bool = False) -> None:
         return
     if not (find_spec("h5netcdf") and find_spec("h5py")):
         raise InputError(
-            f'{path}: NetCDF needs the netcdf extra. In the clone, run: pip install ".[netcdf]". '
-            "Or convert to .csv"
+            f'{path}: NetCDF needs an extra; run pip install "framepace[netcdf]", or give a .csv'
         )
     from .netcdf import write_netcdf
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _WHERE = "Where it runs"
 _MOST_THREADS = 1024
 _STOPPED_STATUS = 130
+_NO_DASHBOARD = 'none. For one, run pip install "framepace[dashboard]".'
 
 MissRate = Annotated[str, typer.Option(metavar="RATE", help="The target miss rate, as 0.001 or 0.1%.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the result that DIR holds.")]
@@ -59,7 +61,8 @@ def _executor(
 
     with local_cluster(processes) if processes else connected(scheduler or "") as client:
         if processes:
-            print(f"Dashboard: {client.dashboard_link}", file=sys.stderr)
+            dashboard = client.dashboard_link if find_spec("bokeh") else _NO_DASHBOARD
+            print(f"Dashboard: {dashboard}", file=sys.stderr)
         yield ClusterExecutor(client, wait_s)
 
 

@@ -6,15 +6,36 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from framepace.cli.assignments import study_values
+from framepace.cli.capture_options import (
+    ColumnOption,
+    CpuFromOption,
+    CpuMsOption,
+    GpuMsOption,
+    StreamOption,
+    capture_options,
+)
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.base.files import FileKind, check_output, write_file
 
 if TYPE_CHECKING:
     import xarray as xr
 
+    from framepace.sweeps.captures import CaptureOptions
+    from framepace.sweeps.study.grid import Grid
+
 _TRACE_CSV = FileKind("a trace", rb"frame,slot,origin_us,")
 _MEND = "give another name, or replace it with --overwrite"
-_SHOWN = ["slot", "origin_us", "start_us", "done_us", "deadline_us", "flip_us", "latency_us", "request_us"]
+_SHOWN = [
+    "slot",
+    "origin_us",
+    "start_us",
+    "done_us",
+    "deadline_us",
+    "flip_us",
+    "latency_us",
+    "request_us",
+    "pixel_share",
+]
 
 
 def _check_outputs(outputs: list[tuple[Path, FileKind]], overwrite: bool) -> None:
@@ -24,6 +45,41 @@ def _check_outputs(outputs: list[tuple[Path, FileKind]], overwrite: bool) -> Non
         if (name := str(path.resolve()).casefold()) in taken:
             raise InputError(f"{path} is named twice; give each output a file of its own")
         taken.add(name)
+
+
+def _recommended(folder: Path) -> "Grid | None":
+    """The answer in a fit's folder, where it has just one."""
+    from framepace.sweeps.store.layout import RECOMMENDATION, STORE
+
+    if (folder / STORE).exists() or not (folder / RECOMMENDATION).is_file():
+        return None
+    from framepace.fitting import Fit
+    from framepace.sweeps.store import changed_rules
+
+    fitted = Fit.load(folder)
+    if len(fitted.by_scenario()) > 1 or not fitted.best.settings:
+        return None
+    setting = fitted.grid(best := fitted.best)
+    print(f"The fit's answer: {best.policy}, {', '.join(f'{k} = {v}' for k, v in best.settings.items())}.")
+    if change := changed_rules(fitted.provenance).get(best.policy):
+        print(f"Since it was saved, {change}. This trace is of today's.")
+    return setting
+
+
+def _setting(
+    source: Path, policy: str | None, choices: dict[str, object], reading: "CaptureOptions"
+) -> "Grid":
+    from framepace.sweeps.run.sources import is_capture_file, replay_of, study_at
+    from framepace.sweeps.simulate.tracing import one_setting
+    from framepace.sweeps.store.layout import result_folder
+
+    if is_capture_file(source):
+        return one_setting(replay_of(reading.read(source), policy), None, choices)
+    study = study_at(source)
+    if reading.given:
+        raise InputError(f"{source} is not a capture; leave out {' and '.join(reading.given)}")
+    left_open = policy is None and not choices and study.cells() > 1
+    return (left_open and _recommended(result_folder(source))) or one_setting(study, policy, choices)
 
 
 def _pictures(
@@ -45,9 +101,11 @@ def _pictures(
 
 
 def trace(
-    study: Annotated[Path, typer.Argument(help="A study file.")],
+    source: Annotated[Path, typer.Argument(help="A study file, a result folder, or a capture to replay.")],
     csv: Annotated[Path | None, typer.Option(help="Write every frame to this CSV file.")] = None,
-    policy: Annotated[str | None, typer.Option(help="The policy, where the study has several.")] = None,
+    policy: Annotated[
+        str | None, typer.Option(help="The policy, where the study has several. For a capture, its kind.")
+    ] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Pick or change a parameter.")
     ] = None,
@@ -75,17 +133,23 @@ def trace(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace files that are not an earlier trace's.")
     ] = False,
+    stream: StreamOption = None,
+    column: ColumnOption = None,
+    cpu_ms: CpuMsOption = None,
+    gpu_ms: GpuMsOption = None,
+    cpu_from: CpuFromOption = None,
 ) -> None:
     """Run one setting on one device, frame by frame."""
+    choices = study_values(assignments)
+    # First, so that its files are known to be inputs.
+    setting = _setting(source, policy, choices, capture_options(stream, column, cpu_ms, gpu_ms, cpu_from))
     from framepace.export.chrome_trace import CHROME_TRACE, MAX_EXPORTED_FRAMES, chrome_trace
     from framepace.sweeps.base.variables import TRACE_FLAGS
-    from framepace.sweeps.simulate.tracing import one_setting, trace_grid
+    from framepace.sweeps.simulate.tracing import trace_grid
 
     if folder:
         csv, chrome = csv or folder / "trace.csv", chrome or folder / "trace.json"
         timeline, offsets = timeline or folder / "timeline.png", offsets or folder / "offset-over-time.png"
-    choices = study_values(assignments)
-    setting = one_setting(study, policy, choices)  # first, so that its files are known to be inputs
     outputs = [(path, kind) for path, kind in ((csv, _TRACE_CSV), (chrome, CHROME_TRACE)) if path]
     if timeline or offsets:
         from framepace.plots.sheet import PICTURE
@@ -101,7 +165,8 @@ def trace(
         files |= _pictures(traced, choices, timeline, offsets, first_frame, shown_frames)
     for path, kind in outputs:
         write_file(path, files[path], kind, overwrite=overwrite)
-    print(frames[[*_SHOWN, *TRACE_FLAGS]].reset_index().to_string(index=False, max_rows=20))
+    shown = [name for name in (*_SHOWN, *TRACE_FLAGS) if name in frames]
+    print(frames[shown].reset_index().to_string(index=False, max_rows=20))
     if len(frames):
         print(
             f"{len(frames):,} frames: {frames['missed'].sum():,} missed, {frames['late'].sum():,} late, "

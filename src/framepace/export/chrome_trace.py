@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.base.files import FileKind
@@ -18,6 +19,10 @@ _MAX_VBLANKS = 100_000
 ORIGINS, UPDATE, RENDER, DISPLAY, VBLANKS = "Origin", "CPU update", "CPU render", "Display", "Vblank"
 _QUEUES = {"direct": "GPU direct", "compute": "GPU compute"}
 _FLIP_QUEUE = "Awaiting flip"
+_ALL = slice(None)
+
+_Times = NDArray[np.int64]
+_Frames = slice | NDArray[np.bool_]
 
 
 class Span(NamedTuple):
@@ -35,7 +40,9 @@ def spans_of(trace: "xr.Dataset") -> list[Span]:
     frames, flips = at["frame"], at["flip_us"]
     spans: list[Span] = []
 
-    def add(track: str, name: str, starts: Any, ends: Any, waiting: bool, which: Any = slice(None)) -> None:
+    def add(
+        track: str, name: str, starts: _Times, ends: _Times, waiting: bool, which: _Frames = _ALL
+    ) -> None:
         for frame, start, end in zip(frames[which].tolist(), starts.tolist(), ends.tolist(), strict=True):
             if end > start:
                 spans.append(Span(track, name, frame, int(start), int(end), waiting))
@@ -70,7 +77,7 @@ def vblanks_us(trace: "xr.Dataset", start_us: float, end_us: float) -> range:
     return range(-(-int(start_us) // refresh_us) * refresh_us, int(end_us) + 1, refresh_us)
 
 
-def _events(trace: "xr.Dataset") -> Iterator[dict[str, Any]]:
+def _events(trace: "xr.Dataset") -> Iterator[dict[str, object]]:
     spans = spans_of(trace)
     waiting = sorted({span.track for span in spans if span.track.startswith(_FLIP_QUEUE)})
     tracks = [ORIGINS, UPDATE, RENDER, *_QUEUES.values(), *waiting, DISPLAY, VBLANKS]
@@ -90,7 +97,7 @@ def _events(trace: "xr.Dataset") -> Iterator[dict[str, Any]]:
             "args": {"frame": span.frame},
         }
 
-    def instant(track: str, name: str, at_us: int, **args: Any) -> dict[str, Any]:
+    def instant(track: str, name: str, at_us: int, **args: object) -> dict[str, object]:
         return {"ph": "i", "s": "t", "tid": threads[track], "name": name, "ts": at_us, "args": args}
 
     keys = (
