@@ -74,7 +74,7 @@ def test_no_entry_can_bring_in_another_codec(whole, out, entry, monkeypatch):
     monkeypatch.setattr("numcodecs.Pickle.decode", lambda *arguments: decoded.append(arguments))
     path = out / "sweep.zarr/.zmetadata"
     listed = json.loads(path.read_text())
-    listed["metadata"].setdefault(f"fixed/offset_us/{entry}", {})["compressor"] = {"id": "pickle"}
+    listed["metadata"].setdefault(f"tracking/estimator/{entry}", {})["compressor"] = {"id": "pickle"}
     path.write_text(json.dumps(listed))
     if entry == ".zattrs":  # there it is a mere attribute
         xr.testing.assert_equal(open_result(out), whole)
