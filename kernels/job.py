@@ -1,5 +1,6 @@
 """What the engine is asked to run: plain values and arrays. This module does not import Numba."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .policies.policy import PolicyFunction
+PolicyFunction = Callable[..., float]  # a policy or a scaler
 
 
 @dataclass(frozen=True)
@@ -127,9 +128,13 @@ class Job:
     frames: int
     warmup: int
     batch_frames: int
-    sampled_frames: int  # a cell's frames on all its devices, which sets how percentiles are sampled
+    sampled_frames: int  # a cell's frames on all its devices, to sample percentiles from; 0 for none
     scaling: Scaling | None = None
 
 
 class PolicyFaultError(ArithmeticError):
     """A policy returned NaN. The argument is the cell."""
+
+
+class ScalerFaultError(PolicyFaultError):
+    """A scaler returned NaN."""

@@ -1,52 +1,87 @@
 """Writes down lane 0's frames for a trace."""
 
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from .compiler.jit import routine
-from .compiler.lanes import Lane, Records, lane
-from .compiler.whole import as_index, whole
-from .model.gpu_program import mark
-from .model.pipeline import latency_of
+from .compiler.control import loop, when
+from .compiler.memory import Array, Rows
+from .compiler.vectors import Ints, Longs, Mask, Vector
+from .limits import FULL_SHARE
+from .model.flip import Flip
+from .model.gpu_program import Queues
+from .model.origin import Origin
+from .model.pipeline import CpuTimes, GpuTimes
+from .model.state import Lanes
 
 TRACE_COLUMNS = (
     *("origin_us", "start_us", "done_us", "deadline_us", "flip_us", "update_start_us", "update_end_us"),
     *("render_start_us", "render_end_us", "present_us", "graphics_start_us", "graphics_end_us"),
     *("compute_start_us", "compute_end_us", "slot", "latency_us", "request_us", "late", "missed", "torn"),
+    *("pixel_share", "gpu_us"),
 )
 
 
-@routine
+class Journey(NamedTuple):
+    """All that happened to a frame."""
+
+    origin: Origin
+    cpu: CpuTimes
+    gpu: GpuTimes
+    gpu_us: Ints
+    done: Ints
+    flip: Flip
+
+    @property
+    def late(self) -> Mask:
+        return self.flip.time > self.origin.deadline
+
+    @property
+    def latency_us(self) -> Ints:
+        return self.flip.time - self.cpu.input_sample
+
+
 def record_frame(
-    setup: Lane,
-    device: Lane,
-    now: Lane,
-    at: Lane,
-    loads: Records,
-    gpu: Any,
-    frame: int,
-    rows: NDArray[np.int64],
+    lanes: Lanes,
+    journey: Journey,
+    frame: Ints,
+    loads_us: Rows[Ints],
+    channels: Ints,
+    queues: Queues | None,
+    row: Array[Longs],
 ) -> None:
     """A row holds TRACE_COLUMNS, the loads, then the GPU program's marks. After a hang, only loads."""
-    for channel in range(len(loads)):
-        rows[frame, len(TRACE_COLUMNS) + channel] = as_index(lane(loads[channel], 0).load_us)
-    if device.hung != 0:
-        return
-    program, marks, _ = gpu
-    epoch_us = np.int64(device.epoch_us)
-    times = (
-        *(now.origin, at.start, now.done, now.deadline, now.flip, at.start, at.update_end),
-        *(at.render_start, at.render_end, at.present, at.graphics_start, at.graphics_end),
-        *(at.compute_start, at.compute_end),
-    )
-    for column in range(len(times)):
-        rows[frame, column] = epoch_us + as_index(times[column])
-    rows[frame, len(times)] = (epoch_us + as_index(device.slot_start)) // as_index(setup.interval_us)
-    figures = (latency_of(now, at), device.request_us, whole(now.flip > now.deadline), now.missed, at.torn)
-    for column in range(len(figures)):
-        rows[frame, len(times) + 1 + column] = as_index(figures[column])
-    for number in range(program.marks_a_frame):
-        reached = lane(mark(program, marks, frame, 0, number), 0).time
-        rows[frame, len(TRACE_COLUMNS) + len(loads) + number] = epoch_us + as_index(reached)
+    device, (origin, cpu, gpu, gpu_us, done, flip) = lanes.device, journey
+
+    def since_zero(time: Ints) -> Longs:
+        return device.epoch_us.first_lane().to(Longs) + time.first_lane().to(Longs)
+
+    times = {
+        "origin_us": origin.tick,
+        "start_us": cpu.start,
+        "done_us": done,
+        "deadline_us": origin.deadline,
+        "flip_us": flip.time,
+        "update_start_us": cpu.start,
+        **{f"{name}_us": time for name, time in (cpu._asdict() | gpu._asdict()).items()},
+    }
+    on_grid = lanes.structure.display != "variable"
+    values: dict[str, Vector] = {
+        **{name: since_zero(time) for name, time in times.items()},
+        "slot": since_zero(device.slot_start) // lanes.setup.interval_us.to(Longs) if on_grid else frame,
+        "latency_us": journey.latency_us,
+        "request_us": device.request_us,
+        "late": journey.late,
+        "missed": flip.missed,
+        "torn": Mask.of(False) if flip.torn is None else flip.torn,
+        "pixel_share": device.pixel_share if lanes.structure.scales else Ints.of(FULL_SHARE),
+        "gpu_us": gpu_us,
+    }
+    for channel in loop(0, channels):
+        row[len(TRACE_COLUMNS) + channel] = loads_us[channel].first_lane().to(Longs)
+    with when(device.hung.first_lane() == 0):
+        for column, name in enumerate(TRACE_COLUMNS):
+            row[column] = values[name].first_lane().to(Longs)
+        if queues:
+            for number in loop(0, queues.program.marks_a_frame):
+                row[len(TRACE_COLUMNS) + channels + number] = since_zero(
+                    queues.marks[queues.row(frame, number)]
+                )

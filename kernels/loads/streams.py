@@ -1,18 +1,20 @@
-"""Lays workloads and devices out as tiles of lanes."""
+"""Lays a job's workloads and devices out in lanes, for the kernel that makes loads."""
 
 from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler.lanes import allocate
-from ..engine import Tiles
-from ..job import Job
-from ..model.state import LOAD
+from ..compiler.memory import allocate
+from ..compiler.records import Packed
+from ..job import Job, Workloads
+from ..limits import TABLE_POINTS
 from .draws import stream_keys
-from .stages import CHANNEL, LOAD_RUN_FRAMES, STREAM, TABLE_POINTS
+from .stages import FIRST_CHANNEL, SPEED, Channel, ChannelSource, Keys, LoadKinds, Loads, Workload
 
-_SPIKES, _REPLAY, _SPEED, _FIRST_CHANNEL = range(4)
+
+def load_kinds(workloads: Workloads) -> LoadKinds:
+    return LoadKinds(bool((workloads.table >= 0).any()), bool((workloads.capture_columns >= 0).any()))
 
 
 def _log_spread(variation: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -20,44 +22,75 @@ def _log_spread(variation: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.sqrt(np.log1p(variation**2))
 
 
-def _device_slowness(
-    seed: int, devices: NDArray[np.int64], spread: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def _slowness(seed: int, device: NDArray[np.int64], spread: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How much slower than the average each device is: by tile, block of workloads, then lane."""
     if not spread.any():
-        return np.ones(devices.shape)
-    shares = (stream_keys(seed, devices, _SPEED)[..., 0] + (2.0**31 + 0.5)) / 2.0**32
-    sigma = _log_spread(spread)
-    return np.exp(sigma * np.vectorize(NormalDist().inv_cdf)(shares) - sigma**2 / 2)  # type: ignore[no-any-return]
+        return np.ones((1, 1, 1))
+    shares = (stream_keys(seed, device, SPEED)[..., 0] + (2.0**31 + 0.5)) / 2.0**32
+    normals, sigma = np.vectorize(NormalDist().inv_cdf)(shares), _log_spread(spread)
+    return np.asarray(np.exp(sigma * normals[:, None] - sigma**2 / 2))
 
 
-def make_tiles(job: Job, workload: NDArray[np.int64], device: NDArray[np.int64]) -> Tiles:
-    """`workload` and `device` say which stream each lane of each tile holds."""
-    given = job.workloads
-    streams = allocate(len(workload), STREAM)
-    streams["workload_cell"], streams["device"] = given.cells[workload], device
-    for name, purpose in (("spike", _SPIKES), ("replay", _REPLAY)):
-        keys = stream_keys(job.seed, device, purpose)
-        streams[f"{name}_key"], streams[f"{name}_second_key"] = keys[..., 0], keys[..., 1]
-    streams["spike_threshold"] = np.minimum(np.rint(given.spike_rate * 2.0**31), 2**31 - 1)[workload]
-    streams["next_step_frame"] = given.step_frame[workload]
-    streams["step_every"], streams["step_scale"] = given.step_every[workload], given.step_scale[workload]
-    streams["correlation"] = given.correlation[workload]
-    streams["innovation"] = np.sqrt(1 - given.correlation**2)[workload]
+def _workloads(given: Workloads, workload: NDArray[np.int64]) -> NDArray[np.void]:
+    records = Workload.allocate(*workload.shape)
+    correlation = given.correlation[workload]
+    records["spike_threshold"] = np.minimum(np.rint(given.spike_rate[workload] * 2.0**31), 2**31 - 1)
+    records["first_step_frame"] = given.step_frame[workload]
+    records["step_every"], records["step_scale"] = given.step_every[workload], given.step_scale[workload]
+    records["correlation"], records["innovation"] = correlation, np.sqrt(1 - correlation**2)
+    return records
 
-    slowness = _device_slowness(job.seed, device, given.device_spread[workload])
-    sigma = _log_spread(given.jitter)
-    channels = allocate((len(workload), len(given.capture_columns)), CHANNEL)
-    for index, column in enumerate(given.capture_columns):
-        rows, keys = channels[:, index], stream_keys(job.seed, device, _FIRST_CHANNEL + index)
-        rows["key"], rows["second_key"] = keys[..., 0], keys[..., 1]
-        rows["table_start"] = given.table[workload, index] * TABLE_POINTS
-        rows["capture_column"], rows["factor"] = column, 1
-        rows["base_us"], rows["spike_us"] = given.base_us[workload, index], given.spike_us[workload, index]
-        rows["scale"] = given.scale[workload, index] * slowness
-        rows["log2_spread"] = (sigma[:, index] / np.log(2))[workload]
-        rows["drawn"] = rows["log2_spread"].any(axis=1, keepdims=True)
-        rows["log2_shift"] = (-(sigma[:, index] ** 2) / 2 / np.log(2))[workload]
-    loads = allocate((min(LOAD_RUN_FRAMES, job.warmup + job.frames), channels.shape[1]), LOAD)
-    return Tiles(
-        streams, channels, given.tables.ravel(), np.require(given.capture_us, np.int32, ["C", "W"]), loads
+
+def pack_loads(
+    job: Job, workload: NDArray[np.int64], device: NDArray[np.int64], run_frames: int
+) -> tuple[Packed, NDArray[np.generic]]:
+    """The kernel's `Loads`, and the rows that it fills.
+
+    `workload` says which workload each lane of each block holds, and `device` the same for each tile.
+    """
+    given, (blocks, lanes) = job.workloads, workload.shape
+    count = len(given.capture_columns)
+
+    def by_channel(values: NDArray[np.generic]) -> NDArray[np.float64]:
+        return np.asarray(values[workload].transpose(0, 2, 1), np.float64)
+
+    keys = Keys.allocate((len(device), FIRST_CHANNEL + count), lanes)
+    pairs = stream_keys(job.seed, device[:, None], np.arange(FIRST_CHANNEL + count)[:, None])
+    keys["first"], keys["second"] = pairs[..., 0], pairs[..., 1]
+
+    sigma = by_channel(_log_spread(given.jitter))
+    channels = Channel.allocate((blocks, count), lanes)
+    channels["base_us"], channels["spike_us"] = by_channel(given.base_us), by_channel(given.spike_us)
+    channels["log2_spread"], channels["log2_shift"] = sigma / np.log(2), -(sigma**2) / 2 / np.log(2)
+    channels["table_start"] = by_channel(given.table) * TABLE_POINTS
+    sources = ChannelSource.allocate(count, lanes)
+    sources["drawn"], sources["tabulated"] = sigma.any(axis=(0, 2)), given.table[0] >= 0
+    sources["capture_column"] = given.capture_columns
+    scales = allocate((len(device), blocks, count, lanes), np.float32)
+    scales[:] = (
+        by_channel(given.scale) * _slowness(job.seed, device, given.device_spread[workload])[:, :, None]
     )
+
+    by_frame = ("replay_rows", "spike_draws", "spiking", "step_scales")
+    room = {name: allocate((run_frames, lanes), np.int32) for name in by_frame}
+    room |= {
+        name: allocate((run_frames, count, lanes), np.int32)
+        for name in ("normals", "recorded_us", "loads_us")
+    }
+    packed = Loads.pack(
+        channel_count=count,
+        workload_blocks=blocks,
+        has_spikes=bool(given.spike_rate.any()),
+        block_frames=given.block_frames,
+        capture_frames=len(given.capture_us),
+        capture_us=np.ascontiguousarray(given.capture_us, np.int32),
+        tables=np.ascontiguousarray(given.tables, np.float32),
+        keys=keys,
+        sources=sources,
+        workloads=_workloads(given, workload),
+        channels=channels,
+        scales=scales,
+        replay_row=allocate(lanes, np.int32),
+        **room,
+    )
+    return packed, room["loads_us"]

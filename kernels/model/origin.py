@@ -1,108 +1,105 @@
-"""Which slot a frame takes (docs/model.md, Origin). Each rule is a pass over a block's lanes.
+"""Which slot a frame takes (docs/model.md, Origin, and Variable refresh).
 
 Only the last `max_period` frames can still be in flight, so only they can withhold a tick or bring a new
-schedule into force.
+request into force.
 """
 
-import numpy as np
+from typing import NamedTuple
 
-from ..compiler.jit import routine, rule
-from ..compiler.lanes import LANES, Lane, Record, Records, lane
-from ..compiler.whole import as_index, pick, whole
-from .display import make_schedule, period_of, slot_start_of, tick_of
-
-
-@rule
-def frame_at(history: Records, frame: int) -> Record:
-    """History is a ring whose length is a power of two."""
-    return history[np.uint64(frame & (len(history) - 1))]
+from ..compiler.control import Variable, loop_while, when
+from ..compiler.vectors import Ints, Mask, maximum, pick
+from .display import slot_start_of, start_of_scanline
+from .state import Lanes
 
 
-@rule
-def attach_requests(setup: Lane, devices: Record, frames: Record) -> None:
-    """A frame carries the policy's latest request, to apply once it has flipped."""
-    for i in range(LANES):
-        device = lane(devices, i)
-        lane(frames, i).requested = make_schedule(setup, device.request_us, device.request_period)
+class Schedule(NamedTuple):
+    offset_us: Ints
+    period: Ints
 
 
-@rule
-def find_schedule(setup: Lane, devices: Record, history: Records, frame: int) -> None:
-    """The schedule in force is the request of the newest frame that had flipped when the slot began."""
-    depth = as_index(setup.max_period)
-    settled, oldest = frame_at(history, frame - depth - 1), frame_at(history, frame - depth)
-    # A loop that only copied the settled request would be unrolled into scalar code.
-    for i in range(LANES):
-        device, past = lane(devices, i), lane(oldest, i)
-        device.schedule = pick(past.flip <= device.slot_start, past.requested, lane(settled, i).requested)
-    for earlier in range(frame - depth + 1, frame):
-        frames = frame_at(history, earlier)
-        for i in range(LANES):
-            device, past = lane(devices, i), lane(frames, i)
-            device.schedule = pick(past.flip <= device.slot_start, past.requested, device.schedule)
+class Origin(NamedTuple):
+    tick: Ints
+    deadline: Ints
 
 
-@routine
-def skip_expired_ticks(setup: Lane, devices: Record, history: Records, frame: int) -> None:
+def throttle_release(lanes: Lanes, age: int) -> Ints:
+    """The start of the first slot that a past frame does not withhold."""
+    past = lanes.frames[age]
+    return past.clear_slot_start if lanes.structure.display == "vblanks" else past.flip
+
+
+def schedule_in_force(lanes: Lanes, slot_start: Ints) -> Schedule:
+    """The request of the newest frame that had flipped when the slot began."""
+    structure = lanes.structure
+    offset_us = start_of_scanline(lanes.setup, lanes.setting.offset_us)
+    period = Ints.of(structure.max_period)
+    if not structure.offset_varies:
+        return Schedule(offset_us, period)
+    # The throttle sees that frame n - max_period flips before the tick, but that may be inside the slot.
+    settled = structure.max_period + (structure.display == "vblanks")
+    for age in range(settled, 0, -1):
+        past = lanes.frames[age]
+        flipped = Mask.of(True) if age == settled else past.flip <= slot_start
+        offset_us = pick(flipped, past.offset_us, offset_us)
+        if structure.period_varies:
+            period = pick(flipped, past.period, period)
+    return Schedule(offset_us, period)
+
+
+def skip_lapsed_ticks(lanes: Lanes) -> None:
     """A signal lapses at the next tick, so a busy game takes the last tick before it is free."""
-    for i in range(LANES):
-        device = lane(devices, i)
-        device.earliest_slot_start = device.slot_start
-        device.slot_start = slot_start_of(setup, max(device.free, device.slot_start))
-    find_schedule(setup, devices, history, frame)
-    for i in range(LANES):
-        device = lane(devices, i)
-        yet_to_tick = tick_of(device.slot_start, device.schedule) > device.free
-        pending = device.slot_start - pick(yet_to_tick, setup.interval_us, 0)
-        device.slot_start = max(pending, device.earliest_slot_start)
+    device, interval_us = lanes.device, lanes.setup.interval_us
+    with when(device.free >= device.slot_start + interval_us, rarely=True):
+        latest = slot_start_of(lanes.setup, maximum(device.free, device.slot_start))
+        yet_to_tick = latest + schedule_in_force(lanes, latest).offset_us > device.free
+        device.slot_start = maximum(pick(yet_to_tick, latest - interval_us, latest), device.slot_start)
 
 
-@rule
-def throttle_on_deadlines(setup: Lane, devices: Record, history: Records, frame: int) -> None:
+def throttle_on_deadlines(lanes: Lanes) -> None:
     """Ticks are withheld from a frame's deadline until it flips."""
-    for earlier in range(frame - as_index(setup.max_period), frame):
-        frames = frame_at(history, earlier)
-        for i in range(LANES):
-            device, past = lane(devices, i), lane(frames, i)
-            cleared = max(device.slot_start, past.clear_slot_start)
-            device.slot_start = pick(past.deadline <= device.slot_start, cleared, device.slot_start)
+    device = lanes.device
+    for age in range(lanes.structure.max_period - 1, 0, -1):
+        released = maximum(device.slot_start, throttle_release(lanes, age))
+        device.slot_start = pick(lanes.frames[age].deadline <= device.slot_start, released, device.slot_start)
 
 
-@routine
-def throttle_on_frames_in_flight(setup: Lane, devices: Record, history: Records, frame: int) -> None:
-    """Ticks are withheld until the frame one period back has flipped."""
-    depth = as_index(setup.max_period)
-    oldest = frame_at(history, frame - depth)
-    for i in range(LANES):
-        device = lane(devices, i)
-        device.slot_start = max(device.slot_start, lane(oldest, i).clear_slot_start)
-    # A shorter period may be in force, and may change from slot to slot: try them in turn.
-    moving = setup.period_varies
-    while moving != 0:
-        moving = whole(0)
-        find_schedule(setup, devices, history, frame)
-        for age in range(1, depth):
-            frames = frame_at(history, frame - age)
-            for i in range(LANES):
-                device = lane(devices, i)
-                in_flight = lane(frames, i).clear_slot_start > device.slot_start
-                withheld = in_flight & (period_of(device.schedule) == age)
-                device.slot_start += pick(withheld, setup.interval_us, 0)
-                moving |= withheld
+def throttle_on_shorter_periods(lanes: Lanes) -> None:
+    """Ticks are withheld until the frame one period back has flipped. The period may change at each slot."""
+    device, moving = lanes.device, Variable(Mask.of(True))
+    for _ in loop_while(lambda: moving.value):
+        period, withheld = schedule_in_force(lanes, device.slot_start).period, Mask.of(False)
+        for age in range(1, lanes.structure.max_period):
+            withheld |= (period == age) & (throttle_release(lanes, age) > device.slot_start)
+        device.slot_start += pick(withheld, lanes.setup.interval_us, 0)
+        moving.value = withheld.any()
 
 
-@rule
-def take_slot(setup: Lane, devices: Record, history: Records, frame: int) -> None:
-    """Moves each device to the slot of its next origin, and finds the schedule in force there."""
-    busy = whole(0)
-    for i in range(LANES):
-        device = lane(devices, i)
-        device.slot_start += setup.interval_us
-        busy |= device.free - device.slot_start >= setup.interval_us
-    if busy != 0:
-        skip_expired_ticks(setup, devices, history, frame)
-    if setup.in_flight != 0:
-        throttle_on_frames_in_flight(setup, devices, history, frame)
+def wait_for_shorter_periods(lanes: Lanes) -> None:
+    """Under variable refresh, a slot begins once fewer frames are unflipped than the period then in force."""
+    device = lanes.device
+    for age in range(lanes.structure.max_period - 1, 0, -1):
+        newest_flipped = lanes.frames[age + 1]
+        too_many = (newest_flipped.flip <= device.slot_start) & (newest_flipped.period <= age)
+        device.slot_start = pick(
+            too_many, maximum(device.slot_start, lanes.frames[age].flip), device.slot_start
+        )
+
+
+def take_slot(lanes: Lanes) -> Origin:
+    """Moves each device to the slot of its next origin."""
+    structure, device, interval_us = lanes.structure, lanes.device, lanes.setup.interval_us
+    # Every reading of the throttle waits for the frame that is the longest period back.
+    device.slot_start = maximum(
+        device.slot_start + interval_us, throttle_release(lanes, structure.max_period)
+    )
+    if structure.display == "variable":
+        if structure.period_varies:
+            wait_for_shorter_periods(lanes)
     else:
-        throttle_on_deadlines(setup, devices, history, frame)
-    find_schedule(setup, devices, history, frame)
+        skip_lapsed_ticks(lanes)
+        if structure.throttle == "deadline":
+            throttle_on_deadlines(lanes)
+        elif structure.period_varies:
+            throttle_on_shorter_periods(lanes)
+    schedule = schedule_in_force(lanes, device.slot_start)
+    return Origin(device.slot_start + schedule.offset_us, device.slot_start + schedule.period * interval_us)

@@ -1,94 +1,72 @@
-"""One frame on one device, from origin to flip (docs/model.md, CPU and GPU, and Flip)."""
+"""A frame's way through the CPU and GPU (docs/model.md, CPU and GPU, and Dynamic resolution)."""
 
-from ..compiler.jit import rule
-from ..compiler.lanes import Lane
-from ..compiler.whole import pick
-from .display import period_of, round_down, slot_start_of, tick_of
+from typing import NamedTuple
 
-
-@rule
-def run_cpu(setup: Lane, device: Lane, now: Lane, at: Lane, update: int, render: int, kickoff: int) -> None:
-    origin = tick_of(device.slot_start, device.schedule)
-    now.origin = origin
-    now.deadline = device.slot_start + period_of(device.schedule) * setup.interval_us
-    at.start = device.free + min(max(origin - device.free, 0), device.patience_us)
-    at.update_end = at.start + update
-    at.render_start = max(at.update_end, device.last_present)
-    at.render_end = at.render_start + render
-    at.kickoff = at.render_start + min(kickoff, render)
-    at.present = max(at.render_end, origin)
-    device.free = pick(device.render_thread != 0, max(at.update_end, device.last_render_start), at.present)
-    device.last_render_start = at.render_start
-    device.last_present = at.present
+from ..compiler.vectors import Ints, maximum, minimum, pick
+from ..limits import FULL_SHARE, SHARE_BITS
+from .state import LONG_AGO, Lanes
 
 
-@rule
-def take_up(device: Lane, at: Lane, buffer_free: int) -> None:
-    """Each queue needs the kickoff, a buffer, and to have finished the last frame."""
-    ready = max(at.kickoff, buffer_free)
-    at.graphics_start = max(ready, device.last_graphics_end)
-    at.compute_start = max(ready, device.last_compute_end)
+class CpuTimes(NamedTuple):
+    input_sample: Ints
+    start: Ints
+    update_end: Ints
+    render_start: Ints
+    render_end: Ints
+    kickoff: Ints
+    present: Ints
 
 
-@rule
-def end_graphics(device: Lane, at: Lane, commands_end: int) -> None:
-    at.graphics_end = device.last_graphics_end = max(commands_end, at.render_end)
+class GpuTimes(NamedTuple):
+    graphics_start: Ints
+    graphics_end: Ints
+    compute_start: Ints
+    compute_end: Ints
 
 
-@rule
-def end_compute(device: Lane, at: Lane, commands_end: int) -> None:
-    at.compute_end = device.last_compute_end = commands_end
+def run_cpu(lanes: Lanes, origin: Ints, update_us: Ints, render_us: Ints, kickoff_us: Ints) -> CpuTimes:
+    device, early = lanes.device, lanes.structure.early_starts
+    start, input_sample = maximum(origin, device.free), origin
+    if early:
+        start = device.free + minimum(start - device.free, lanes.setting.patience_us)
+        input_sample = minimum(start, origin)
+    update_end = start + update_us
+    render_start = maximum(update_end, device.last_present)
+    render_end = render_start + render_us
+    present = maximum(render_end, origin) if early else render_end
+    device.free = pick(
+        lanes.setting.render_thread != 0, maximum(update_end, device.last_render_start), present
+    )
+    device.last_render_start, device.last_present = render_start, present
+    kickoff = render_start + minimum(kickoff_us, render_us)
+    return CpuTimes(input_sample, start, update_end, render_start, render_end, kickoff, present)
 
 
-@rule
-def run_gpu(device: Lane, at: Lane, graphics: int, compute: int) -> None:
+def ready_for_gpu(lanes: Lanes, cpu: CpuTimes, frame: Ints) -> Ints:
+    """The GPU needs the kickoff and a buffer. Buffers start free."""
+    if (buffers := lanes.structure.buffers) is None:
+        return cpu.kickoff
+    return maximum(cpu.kickoff, pick(frame < buffers, LONG_AGO, lanes.frames[buffers - 1].flip))
+
+
+def scaled_graphics_us(lanes: Lanes, full_resolution_us: Ints) -> Ints:
+    if not lanes.structure.scales:
+        return full_resolution_us
+    fixed = lanes.setting.fixed_cost_share
+    cost_share = fixed + ((FULL_SHARE - fixed) * lanes.device.pixel_share >> SHARE_BITS)
+    return full_resolution_us * cost_share >> SHARE_BITS
+
+
+def run_gpu(lanes: Lanes, cpu: CpuTimes, ready: Ints, graphics_us: Ints, compute_us: Ints) -> GpuTimes:
     """Without a program, compute follows graphics."""
-    end_graphics(device, at, at.graphics_start + graphics)
-    at.compute_start = max(at.graphics_end, device.last_compute_end)
-    end_compute(device, at, at.compute_start + compute)
+    graphics_start = maximum(ready, lanes.device.last_graphics_end)
+    graphics_end = maximum(graphics_start + graphics_us, cpu.render_end)
+    compute_start = maximum(graphics_end, lanes.device.last_compute_end)
+    return GpuTimes(graphics_start, graphics_end, compute_start, compute_start + compute_us)
 
 
-@rule
-def flip_time(setup: Lane, device: Lane, at: Lane, ready: int) -> int:
-    """A frame flips at once on a vblank, or inside the tearing threshold; otherwise at the next vblank."""
-    vblank = round_down(ready, setup.refresh_us, setup.per_refresh)
-    at_once = ready - vblank <= device.tear_us
-    flip: int = pick(at_once, ready, vblank + setup.refresh_us)
-    at.torn = at_once & (ready != vblank)
-    device.next_vblank = pick(at_once, vblank, flip) + setup.refresh_us
-    return flip
-
-
-@rule
-def clear_slot_start(setup: Lane, device: Lane, last: Lane, flip: int) -> int:
-    """The start of the first slot that ticks at or after the flip, which is when the throttle lets go."""
-    slot_start = slot_start_of(setup, flip)
-    schedule = pick(last.flip <= slot_start, last.requested, device.flip_slot_schedule)
-    device.flip_slot_schedule = schedule
-    device.slot_sharing_frames += last.flip >= slot_start
-    return slot_start + pick(tick_of(slot_start, schedule) < flip, setup.interval_us, 0)
-
-
-@rule
-def show_frame(setup: Lane, device: Lane, now: Lane, last: Lane, at: Lane, flips_on_slots: bool) -> None:
-    """Flips the frame and counts it. At full rate with no tearing, every flip is at the start of a slot."""
-    deadline, last_flip = now.deadline, last.flip
-    done = max(max(at.graphics_end, at.compute_end), at.present)
-    if flips_on_slots:
-        ready = max(done, max(deadline, last_flip + 1))
-        flip = now.clear_slot_start = slot_start_of(setup, ready + (setup.interval_us - 1))
-    else:
-        flip = flip_time(setup, device, at, max(done, max(deadline, device.next_vblank)))
-        now.clear_slot_start = clear_slot_start(setup, device, last, flip)
-        device.torn_frames += at.torn
-    missed = flip - last_flip > setup.interval_us
-    now.done, now.flip, now.missed = done, flip, missed
-    device.missed_frames += missed
-    device.late_frames += flip > deadline
-
-
-@rule
-def latency_of(now: Lane, at: Lane) -> int:
-    """Input is sampled at the origin, or at an early start."""
-    latency_us: int = now.flip - min(at.start, now.origin)
-    return latency_us
+def finish(lanes: Lanes, cpu: CpuTimes, gpu: GpuTimes) -> Ints:
+    """When the frame is done: both queues have ended, and it has been presented."""
+    lanes.device.last_graphics_end, lanes.device.last_compute_end = gpu.graphics_end, gpu.compute_end
+    done = maximum(gpu.graphics_end, gpu.compute_end) if lanes.structure.has_program else gpu.compute_end
+    return maximum(done, cpu.present) if lanes.structure.early_starts else done

@@ -1,117 +1,115 @@
-"""What the kernels keep. Times are microseconds since a lane's epoch, which moves up as the run goes on."""
+"""What the rules read and keep. Times are microseconds since a lane's epoch, which moves up as it runs."""
 
-from ..compiler.lanes import layout
+from dataclasses import dataclass
+from typing import Literal
+
+from ..compiler.records import Carried, Stored, per_lane, shared, time
+from ..compiler.vectors import Doubles, Ints, Singles
 
 LONG_AGO = -(2**30)
 NEVER = 2**31 - 1
 
-# A schedule is an offset, already rounded to its scanline, with the period in the bits above it.
-PERIOD_SHIFT = 20
-OFFSET_MASK = (1 << PERIOD_SHIFT) - 1
 
-# What every lane of a run shares.
-SETUP = layout(
-    whole=(
-        "refresh_us",
-        "interval_us",
-        "lines",
-        "max_period",
-        "buffers",
-        "in_flight",  # the throttle counts frames in flight, not deadlines
-        "flips_on_slots",  # full rate, and no lane tears
-        "period_varies",
-        "lag",  # frame n's request sees frame n - lag
-        "statistic",
-        "window",
-        "frames",  # warm-up included
-        "warmup",
-        "batch_frames",
-        "epoch_mask",  # the epoch moves after frames with these bits all set
-        "sample_mask",
-        "block_frames",  # 0 replays a capture in order
-    ),
-    single=("per_refresh", "per_interval", "lines_per_us", "per_line"),
-    double=("quantile",),
-    lanes=0,
-)
+@dataclass(frozen=True)
+class Structure:
+    """Which rules apply. Each structure is compiled apart, so it holds no time, share or other quantity."""
 
-# A block of virtual devices.
-DEVICE = layout(
-    whole=(
-        "setting_cell",  # the setting's part of the cell number; -1 pads a block
-        "cell",  # where the lane's figures go; -1 for nowhere
-        "render_thread",
-        "patience_us",  # how long the game waits for an origin before it starts early
-        "tear_us",  # how far into a refresh a flip may tear
-        "slot_start",
-        "earliest_slot_start",
-        "schedule",  # in force at slot_start
-        "flip_slot_schedule",  # in force in the slot of the last flip
-        "free",
-        "last_render_start",
-        "last_present",
-        "last_graphics_end",
-        "last_compute_end",
-        "next_vblank",  # the first one later than the last flip
-        "time_zero",
-        "met",  # the earliest offer so far to the GPU wait in hand
-        "hung",
-        "request_us",
-        "request_period",
-        "policy_fault",
-        "expired_us",
-        "window_us",
-        "window_carry",
-        "one_back_us",
-        "two_back_us",
-        "missed_frames",
-        "late_frames",
-        "torn_frames",
-        "slot_sharing_frames",
-        "latency_max_us",
-    ),
-    double=(
-        "epoch_us",
-        "lead_us",
-        "window_sum_us",
-        "latency_sum_us",
-        "latency_square_sum",
-        "batch_start_us",
-    ),
-)
+    # `slots` is a fixed refresh at full rate with no tearing, where every flip is at the start of a slot.
+    display: Literal["slots", "vblanks", "variable"]
+    throttle: Literal["deadline", "in_flight"]
+    max_period: int
+    period_varies: bool
+    offset_varies: bool
+    early_starts: bool
+    buffers: int | None  # None where there are too many for a frame ever to wait for one
+    has_program: bool
+    scales: bool
 
-# A frame, for as long as later frames depend on it.
-FRAME = layout(
-    whole=(
-        "origin",
-        "done",
-        "deadline",
-        "flip",
-        "clear_slot_start",  # of the first slot that ticks at or after the flip
-        "missed",
-        "requested",  # a schedule
-    )
-)
+    @property
+    def lag(self) -> int:
+        """Frame n's request is made from frame n - lag."""
+        return self.max_period + self.early_starts
 
-# A frame's way through the pipeline.
-STAGES = layout(
-    whole=(
-        "start",
-        "update_end",
-        "render_start",
-        "render_end",
-        "kickoff",
-        "present",
-        "graphics_start",
-        "graphics_end",
-        "compute_start",
-        "compute_end",
-        "torn",
-    )
-)
+    @property
+    def remembered_frames(self) -> int:
+        return max(self.max_period + 1, (self.buffers or 0) - 1)
 
-LATENCY = layout(whole=("latency_us",))
-LOAD = layout(whole=("load_us",))
-MARK = layout(whole=("time",))
-WAIT_COST = layout(whole=("refill_us", "flush_us"))
-WINDOW_ROW = layout(whole=("sample_us", "ordered_us"))
+
+class Setup(Stored):
+    """What all the lanes of a run share. Each `per_` is a reciprocal."""
+
+    refresh_us = shared(Ints)
+    per_refresh = shared(Singles)
+    interval_us = shared(Ints)
+    per_interval = shared(Singles)
+    lines = shared(Ints)
+    lines_per_us = shared(Singles)
+    per_line = shared(Singles)
+    first_period = shared(Ints)
+    longest_wait_us = shared(Ints)  # variable refresh: how long the panel holds a picture
+    per_longest_wait = shared(Singles)
+    last_scan_us = shared(Ints)  # variable refresh: from a flip to the last of its planned scans
+    window = shared(Ints)
+    quantile = shared(Doubles)
+
+
+class Setting(Stored):
+    """What each lane is asked to try. Shares are in 1024ths."""
+
+    offset_us = per_lane(Ints)
+    render_thread = per_lane(Ints)
+    patience_us = per_lane(Ints)  # how long the game waits for an origin before it starts early
+    tear_us = per_lane(Ints)  # how far into a refresh a flip may tear
+    flip_lead_us = per_lane(Ints)
+    tolerance_us = per_lane(Ints)
+    first_share = per_lane(Ints)
+    min_share = per_lane(Ints)
+    fixed_cost_share = per_lane(Ints)
+    gpu_budget_us = per_lane(Ints)
+
+
+class Device(Carried):
+    """Where each virtual device has got to."""
+
+    epoch_us = per_lane(Doubles)
+    time_zero = time()
+    slot_start = time()
+    free = time()  # when the game begins to wait for its next origin
+    last_render_start = time()
+    last_present = time()
+    last_graphics_end = time()
+    last_compute_end = time()
+    next_vblank = time()  # the first one later than the last flip
+    flip_slot_offset_us = per_lane(Ints)  # in force in the slot of the last flip
+    request_us = per_lane(Ints)
+    request_period = per_lane(Ints)
+    lead_us = per_lane(Doubles)
+    pixel_share = per_lane(Ints)
+    hung = per_lane(Ints)
+
+
+class Frame(Carried):
+    """A frame, for as long as later frames depend on it."""
+
+    deadline = time()
+    flip = time()
+    clear_slot_start = time()  # of the first slot that ticks at or after the flip
+    offset_us = per_lane(Ints)  # its request, rounded to a scanline
+    period = per_lane(Ints)  # as requested
+    duration_us = per_lane(Ints)
+    budget_us = per_lane(Ints)
+    render_to_done_us = per_lane(Ints)
+    gpu_us = per_lane(Ints)
+    pixel_share = per_lane(Ints)
+    missed = per_lane(Ints)
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """A block of devices in lockstep: everything that a rule may need."""
+
+    structure: Structure
+    setup: Setup
+    setting: Setting
+    device: Device
+    frames: list[Frame]  # by age: the frame in hand, the one before it, and so on

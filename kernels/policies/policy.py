@@ -4,26 +4,23 @@ The kernels compile the function, the console calls it and `export` translates i
 policy is read from its code. This module does not import Numba.
 """
 
-import dis
 import inspect
-import re
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from types import FunctionType
-from typing import NamedTuple
 
-PolicyFunction = Callable[..., float]
+from ..job import PolicyFunction as PolicyFunction
+from .bytecode import facts_of, with_helpers
 
-# A policy may read one of these; the kernel then keeps it up over the last `window` frames seen.
-STATISTICS = (
-    "",
-    "expired_us",
-    "window_mean_us",
-    "window_max_us",
-    "window_quantile_us",
-    "window_despiked_max_us",
-)
+# A policy may read the fields of one statistic, which the kernel then keeps up over a window of frames.
+STATISTIC_OF_FIELD = {
+    "expired_us": "expired_us",
+    "window_mean_us": "window_mean_us",
+    "window_sum_us": "window_mean_us",
+    "window_count": "window_mean_us",
+    "window_max_us": "window_max_us",
+    "window_quantile_us": "window_quantile_us",
+    "window_despiked_max_us": "window_despiked_max_us",
+}
 
 
 class SeenFrame:
@@ -33,12 +30,16 @@ class SeenFrame:
     budget_us: float  # from origin to deadline
     late: float  # 1 if it flipped after its deadline, else 0
     missed: float  # 1 if the picture before it stayed up too long, else 0
+    gpu_us: float  # its graphics time, as scaled, plus its compute time
+    pixel_share: float  # 1 without dynamic resolution
     count: float  # frames seen, this one included
     interval_us: float
     lead_us: float  # what the policy returned last time
     period: float  # the period that it last asked for; assign to change it
     expired_us: float  # the duration that has just left the window, or 0
     window_mean_us: float  # rounded down
+    window_sum_us: float  # with a parameter `ignore_over_us`, longer durations never enter this window
+    window_count: float  # how many durations the sum holds
     window_max_us: float
     window_quantile_us: float  # nearest rank, at the parameter `quantile`
     window_despiked_max_us: float  # the largest median of three neighbours
@@ -84,14 +85,6 @@ class State:
         super().__setattr__(name, float(value))
 
 
-class AttributeUse(NamedTuple):
-    owner: str
-    name: str
-    reads: bool
-    writes: bool
-    place: str  # file and line
-
-
 @dataclass(frozen=True)
 class PolicyOutline:
     defaults: dict[str, float | None]  # by parameter, in order; None where there is no default
@@ -102,7 +95,7 @@ class PolicyOutline:
 
     @property
     def statistics(self) -> tuple[str, ...]:
-        return tuple(name for name in self.frame_reads if name in STATISTICS)
+        return tuple(dict.fromkeys(filter(None, map(STATISTIC_OF_FIELD.get, self.frame_reads))))
 
     @property
     def statistic(self) -> str:
@@ -113,31 +106,6 @@ class PolicyOutline:
         return "period" in self.frame_writes
 
 
-def with_helpers(function: PolicyFunction) -> list[PolicyFunction]:
-    """The function, and the plain functions that it calls by name, however indirectly."""
-    found = [function]
-    for caller in found:
-        for name in caller.__code__.co_names:
-            if isinstance(helper := caller.__globals__.get(name), FunctionType) and helper not in found:
-                found.append(helper)
-    return found
-
-
-def attribute_uses(function: PolicyFunction) -> Iterator[AttributeUse]:
-    """Each `variable.attribute` in a function. It is read from bytecode, so that notebooks work too."""
-    steps = [step for step in dis.get_instructions(function) if step.opname != "EXTENDED_ARG"]
-    for before, previous, step in zip(steps, steps[1:], steps[2:], strict=False):
-        updated = previous.opname == "COPY"  # `x.name += ...` names its owner only where it reads
-        source = before if updated else previous
-        if step.opname in ("LOAD_ATTR", "STORE_ATTR") and re.search("LOAD_(FAST|DEREF)", source.opname):
-            # From Python 3.13, one instruction may load two variables.
-            owner = source.argval[-1] if isinstance(source.argval, tuple) else source.argval
-            line = step.positions and step.positions.lineno
-            loaded = step.opname == "LOAD_ATTR"
-            place = f"{function.__code__.co_filename}, line {line}"
-            yield AttributeUse(owner, step.argval, loaded, updated or not loaded, place)
-
-
 def outline(function: PolicyFunction) -> PolicyOutline:
     """A policy's parameters, and the attributes that it and its helpers use."""
     return _outline(*with_helpers(function))
@@ -146,13 +114,14 @@ def outline(function: PolicyFunction) -> PolicyOutline:
 @cache
 def _outline(function: PolicyFunction, *helpers: PolicyFunction) -> PolicyOutline:
     frame, state, *parameters = inspect.signature(function).parameters.values()
-    uses = [use for each in (function, *helpers) for use in attribute_uses(each)]
+    uses = [use for each in (function, *helpers) for use in facts_of(each.__code__).attributes]
     of_state = [use for use in uses if use.owner in (state.name, "state")]
     # A helper may know the frame by another name.
     of_frame = [
         use
         for use in uses
-        if use not in of_state and (use.owner in (frame.name, "frame") or use.name in FRAME_FIELDS)
+        if use not in of_state
+        and (use.owner in (frame.name, "frame") or use.name in (*FRAME_FIELDS, *SCALER_FIELDS))
     ]
     return PolicyOutline(
         defaults={each.name: None if each.default is each.empty else each.default for each in parameters},

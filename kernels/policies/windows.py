@@ -1,102 +1,168 @@
 """Statistics of the last `window` durations, which the kernel keeps up for policies."""
 
 import math
+from collections.abc import Iterator
 
-from ..compiler.jit import routine, rule
-from ..compiler.lanes import LANES, Lane, Record, Records, lane
-from ..compiler.whole import as_double, as_index, pick
-from ..model.state import NEVER
-from .policy import STATISTICS
+from ..compiler.control import Variable, loop, when
+from ..compiler.memory import Rows
+from ..compiler.records import Carried, Carrier, per_lane
+from ..compiler.vectors import Doubles, Ints, Mask, maximum, minimum, pick
+from ..model.state import Setup
+from .arithmetic import Number, Whole
 
-EXPIRED = STATISTICS.index("expired_us")
-MEAN = STATISTICS.index("window_mean_us")
-QUANTILE = STATISTICS.index("window_quantile_us")
-DESPIKED_MAXIMUM = STATISTICS.index("window_despiked_max_us")
-SPARE_ROWS = 6  # past a window's end, so that a sorted window can be swept this many rows at a time
-
-
-@routine
-def clear_window(setup: Lane, rows: Records) -> None:
-    for row in range(len(rows)):
-        for i in range(LANES):
-            held = lane(rows[row], i)
-            held.sample_us = held.ordered_us = pick(setup.statistic == QUANTILE, NEVER, 0)
+_LOWEST, _HIGHEST = -(2**31), 2**31 - 1
+_RANK_ALLOWANCE = 1e-9  # keeps 0.07 * 100 from rounding up to rank 8
+LONGEST_DURATION_US = 2**31 - 2**25  # leaves room to add a margin and a period
 
 
-@rule
-def replace_oldest(samples: Record, seen: Record, i: int) -> int:
-    expired_us: int = lane(samples, i).sample_us
-    lane(samples, i).sample_us = lane(seen, i).done - lane(seen, i).origin
-    return expired_us
+def window_rows(statistic: str, window: int, quantile: float) -> int:
+    """How many rows of memory a block's window needs."""
+    if statistic in ("", "expired_us", "window_mean_us"):
+        return window
+    rank = max(math.ceil(quantile * window - _RANK_ALLOWANCE), 1)
+    return 2 * window + 2 * (1 + (rank if quantile < 0.5 else window - rank + 1))
 
 
-@rule
-def despike(devices: Record, newest: Record, first: bool) -> None:
-    """Replaces the newest sample with the median of it and the two durations before it."""
-    for i in range(LANES):
-        device, duration = lane(devices, i), lane(newest, i).sample_us
-        one_back = pick(first, duration, device.one_back_us)
-        two_back = pick(first, duration, device.two_back_us)
-        lane(newest, i).sample_us = max(min(one_back, two_back), min(max(one_back, two_back), duration))
-        device.one_back_us, device.two_back_us = duration, one_back
+class _Totals(Carried):
+    sum_us = per_lane(Doubles)
+    held = per_lane(Doubles)
+    one_back_us = per_lane(Ints)
+    two_back_us = per_lane(Ints)
 
 
-@rule
-def slide_maximum(devices: Record, rows: Records, position: int, length: int) -> None:
-    """The larger of this lap's running maximum and the maximum of what is left of the last lap."""
-    newest, rest = rows[position], rows[position + 1]
-    for i in range(LANES):
-        device = lane(devices, i)
-        device.window_carry = max(pick(position == 0, 0, device.window_carry), lane(newest, i).sample_us)
-        device.window_us = max(device.window_carry, lane(rest, i).ordered_us)
-    if position == length - 1:
-        for row in range(length - 1, 0, -1):
-            here, after = rows[row], rows[row + 1]
-            for i in range(LANES):
-                lane(here, i).ordered_us = max(lane(here, i).sample_us, lane(after, i).ordered_us)
+class Window:
+    """A ring of samples. `seen` is how many frames the policy has seen before this call of the kernel."""
+
+    def __init__(self, statistic: str, setup: Setup, rows: Rows[Ints], carrier: Carrier, seen: Ints) -> None:
+        self._statistic, self._setup, self._samples, self._totals = statistic, setup, rows, _Totals(carrier)
+        despiked = statistic == "window_despiked_max_us"
+        self._length = maximum(setup.window - 2, 1) if despiked else setup.window
+        self._position = Variable(seen % self._length)
+        self._ranking = None
+        if statistic == "window_quantile_us":
+            self._ranking = _Ranking(rows, self._length, self._places_down(self._length))
+        elif statistic.endswith("max_us"):
+            self._ranking = _Ranking(rows, self._length, None)
+
+    def clear(self) -> None:
+        for row in loop(0, self._length):
+            self._samples[row] = _LOWEST if self._ranking else 0
+        if self._ranking:
+            self._ranking.clear()
+
+    def slide(self, duration_us: Ints, count: Ints, ignored: Mask | None) -> dict[str, Number]:
+        """Takes in the policy's `count`th duration. Returns the statistic's fields."""
+        position, totals = self._position.value, self._totals
+        self._position.value = pick(position + 1 == self._length, 0, position + 1)
+        if self._statistic == "window_mean_us":
+            return self._add_up(duration_us, count, position, ignored)
+        if self._ranking is None:
+            value_us, self._samples[position] = self._samples[position], duration_us
+        elif self._statistic == "window_quantile_us":
+            # A low quantile is a high one of the complements, and those near the top are the cheap ones.
+            complement = pick(self._setup.quantile < 0.5, Ints.of(-1), 0)
+            places_down = self._places_down(minimum(count, self._length))
+            value_us = self._ranking.slide(duration_us ^ complement, position, places_down) ^ complement
+        elif self._statistic == "window_despiked_max_us":
+            one_back = pick(count == 1, duration_us, totals.one_back_us)
+            two_back = pick(count == 1, duration_us, totals.two_back_us)
+            totals.one_back_us, totals.two_back_us = duration_us, one_back
+            median_us = maximum(
+                minimum(one_back, two_back), minimum(maximum(one_back, two_back), duration_us)
+            )
+            value_us = self._ranking.slide(median_us, position, None)
+        else:
+            value_us = self._ranking.slide(duration_us, position, None)
+        return {self._statistic: Whole(value_us, LONGEST_DURATION_US)}
+
+    def _places_down(self, held: Ints) -> Ints:
+        """Where the quantile's nearest rank is among that many samples, counting the top as 1."""
+        quantile = self._setup.quantile
+        rank = maximum((quantile * held.to(Doubles) - _RANK_ALLOWANCE).function("ceil").to(Ints), 1)
+        return pick(quantile < 0.5, rank, held - rank + 1)
+
+    def _add_up(
+        self, duration_us: Ints, count: Ints, position: Ints, ignored: Mask | None
+    ) -> dict[str, Number]:
+        samples, totals = self._samples, self._totals
+        held = minimum(count, self._length).to(Doubles)
+        if ignored is not None:
+            with when(
+                ignored, rarely=True
+            ):  # the ring's position moves on in every lane, so these turn with it
+                carried = Variable(samples[self._length - 1])
+                for row in loop(0, self._length):
+                    before = samples[row]
+                    samples[row] = pick(ignored, carried.value, before)
+                    carried.value = before
+            duration_us = pick(ignored, samples[position], duration_us)
+            held = totals.held = minimum(totals.held + (~ignored).to(Doubles), self._length.to(Doubles))
+        totals.sum_us += (duration_us - samples[position]).to(Doubles)
+        samples[position] = duration_us
+        mean_us = ((totals.sum_us + 0.5) * (1 / maximum(held, 1))).to(Ints)
+        return {
+            "window_mean_us": Whole(mean_us, LONGEST_DURATION_US),
+            "window_sum_us": totals.sum_us,
+            "window_count": held,
+        }
 
 
-@rule
-def slide_quantile(setup: Lane, devices: Record, rows: Records, count: int) -> None:
-    """Keeps the window sorted: one sweep closes the expired sample's gap and carries the new one in."""
-    length = as_index(setup.window)
-    for first in range(0, min(count, length), SPARE_ROWS):
-        some = rows[first:]
-        for i in range(LANES):
-            device = lane(devices, i)
-            carried = device.window_carry
-            for row in range(SPARE_ROWS):
-                held = lane(some[row], i).ordered_us
-                kept = pick(held < device.expired_us, held, lane(some[row + 1], i).ordered_us)
-                lane(some[row], i).ordered_us, carried = min(kept, carried), max(kept, carried)
-            device.window_carry = carried
-    # The allowance keeps 0.07 * 100 from rounding up to rank 8.
-    ranked = rows[max(math.ceil(setup.quantile * min(count, length) - 1e-9), 1) - 1]
-    for i in range(LANES):
-        lane(devices, i).window_us = max(lane(ranked, i).ordered_us, 0)  # a bare copy would go scalar
+class _Ranking:
+    """The largest `depth` samples in a ring, at a cost that follows `depth` and not the ring's length.
 
+    One sorted list holds the top of this lap's samples, and another the top of what is left of the last lap.
+    The second is built backwards when a lap ends, noting what each sample pushed out, and is then unbuilt.
+    A depth of None is 1, known while compiling. Row 0 of each list is above every sample.
+    """
 
-@routine
-def slide_window(setup: Lane, devices: Record, rows: Records, seen: Record, count: int) -> None:
-    """Takes in the duration of `seen`, the policy's `count`th frame."""
-    statistic = setup.statistic
-    length = as_index(setup.window)
-    if statistic == DESPIKED_MAXIMUM:
-        length = max(length - 2, 1)
-    position = (count - 1) % length
-    newest = rows[position]
-    if statistic == MEAN:
-        for i in range(LANES):
-            expired_us = replace_oldest(newest, seen, i)
-            lane(devices, i).window_sum_us += as_double(lane(newest, i).sample_us - expired_us)
-        return
-    for i in range(LANES):
-        lane(devices, i).expired_us = replace_oldest(newest, seen, i)
-        if statistic == QUANTILE:
-            lane(devices, i).window_carry = lane(newest, i).sample_us
-    if statistic == QUANTILE:
-        slide_quantile(setup, devices, rows, count)
-    elif statistic != EXPIRED:
-        if statistic == DESPIKED_MAXIMUM:
-            despike(devices, newest, count == 1)
-        slide_maximum(devices, rows, position, length)
+    def __init__(self, samples: Rows[Ints], length: Ints, depth: Ints | None) -> None:
+        self._samples, self._length, self._fixed = samples, length, depth is None
+        self._depth = Ints.of(1) if depth is None else depth
+        self._pushed_out = samples.onward(length)
+        self._this_lap = self._pushed_out.onward(length)
+        self._last_lap = self._this_lap.onward(self._depth + 1)
+
+    def _places(self) -> Iterator[Ints]:
+        return iter([self._depth]) if self._fixed else loop(1, self._depth + 1)
+
+    def clear(self) -> None:
+        for row in loop(0, self._length + 2 * (self._depth + 1)):
+            self._pushed_out[row] = _LOWEST
+        self._this_lap[0] = self._last_lap[0] = _HIGHEST
+
+    def _insert(self, ranked: Rows[Ints], sample: Ints) -> Ints:
+        """Returns what falls off the end."""
+        above = Variable(Ints.of(_HIGHEST).spread())
+        for place in self._places():
+            held = ranked[place]
+            ranked[place] = maximum(held, minimum(above.value, sample))
+            above.value = held
+        return minimum(above.value, sample)
+
+    def _take_back(self, sample: Ints, pushed_out: Ints) -> None:
+        below = Variable(pushed_out)
+        for step in self._places():
+            held = self._last_lap[self._depth + 1 - step]
+            self._last_lap[self._depth + 1 - step] = pick(held > sample, held, below.value)
+            below.value = held
+
+    def slide(self, sample: Ints, position: Ints, places_down: Ints | None) -> Ints:
+        self._take_back(self._samples[position], self._pushed_out[position])
+        self._samples[position] = sample
+        self._insert(self._this_lap, sample)
+        found = Variable(self._last_lap[1 if places_down is None else places_down])
+        if places_down is None:
+            found.value = maximum(found.value, self._this_lap[1])
+        else:
+            for place in loop(1, places_down + 1):
+                found.value = maximum(
+                    found.value, minimum(self._this_lap[place], self._last_lap[places_down - place])
+                )
+        with when(position == self._length - 1):
+            for place in self._places():
+                self._this_lap[place] = _LOWEST  # and the last lap's list has emptied itself
+            for step in loop(0, self._length):
+                self._pushed_out[position - step] = self._insert(
+                    self._last_lap, self._samples[position - step]
+                )
+        return found.value

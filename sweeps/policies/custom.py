@@ -1,17 +1,19 @@
 """Users' own policy functions: loading them, and explaining mistakes in them."""
 
-import dis
 import inspect
 import math
 import re
 import runpy
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Real
 from pathlib import Path
 from types import FunctionType
 
+from framepace.kernels.job import Job, PolicyFaultError, ScalerFaultError
 from framepace.kernels.limits import MAX_PERIOD, MAX_WINDOW
+from framepace.kernels.policies.bytecode import facts_of, with_helpers
 from framepace.kernels.policies.policy import (
     FRAME_FIELDS,
     SCALER_FIELDS,
@@ -20,7 +22,6 @@ from framepace.kernels.policies.policy import (
     SeenFrame,
     State,
     outline,
-    with_helpers,
 )
 
 from ..base.errors import InputError, suggest
@@ -88,13 +89,11 @@ def _problems(function: PolicyFunction, fields: tuple[str, ...]) -> Iterator[str
         if needed and default is not None and not low <= default <= high:
             yield f"{here}: {function.__name__} needs a parameter '{key}', from {low} to {high}"
     # Numba would compile these, but it swallows the exception and draws differently on each thread.
-    for code in (each.__code__ for each in with_helpers(function)):
-        for step in dis.get_instructions(code):
-            place = f"{code.co_filename}, line {step.positions and step.positions.lineno}"
-            if step.opname == "RAISE_VARARGS":
-                yield f"{place}: a policy cannot raise or assert; return math.nan to stop the run"
-            if step.opcode in dis.hasname and step.argval == "random":
-                yield f"{place}: a policy cannot draw random numbers, or no result could be repeated"
+    for facts in (facts_of(each.__code__) for each in with_helpers(function)):
+        if facts.raises_at:
+            yield f"{facts.raises_at}: a policy cannot raise or assert; return math.nan to stop the run"
+        if "random" in facts.names:
+            yield f"{facts.names['random']}: a policy cannot draw random numbers, or results would not repeat"
 
 
 def check_function(function: PolicyFunction, fields: tuple[str, ...] = FRAME_FIELDS) -> None:
@@ -159,15 +158,15 @@ def _rehearsed(function: PolicyFunction, arguments: tuple[object, ...], expected
 
 
 def compile_function(function: PolicyFunction) -> None:
-    """Compiles a policy, turning Numba's report of a mistake into a few lines."""
+    """Readies a policy or scaler for the kernels, turning Numba's report into a few lines."""
     from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-    from framepace.kernels.policies.policy_pass import compile_policy
+    from framepace.kernels.policies.rule import rule_of
 
     try:
-        compile_policy(function)
+        rule_of(function)
     except (NumbaError, UnsupportedBytecodeError) as error:
-        report = re.sub(r"Lane\(Record\(.*?\)\)", "frame or state", re.sub(r"\x1b\[[0-9;]*m", "", str(error)))
+        report = re.sub(r"Record\(.*?\)", "frame or state", re.sub(r"\x1b\[[0-9;]*m", "", str(error)))
         lines = [line.strip() for line in report.splitlines() if line.strip() and "Failed in" not in line]
         cause = " ".join(lines[:2]) if lines[0].endswith(":") else lines[0]
         file = function.__code__.co_filename
@@ -178,8 +177,16 @@ def compile_function(function: PolicyFunction) -> None:
         ) from None
 
 
-def nan_lead_error(policy: str, cell: dict[str, object]) -> InputError:
-    where = "".join(f", {key} = {value}" for key, value in cell.items())
-    return InputError(
-        f"policy.{policy}{where}: the lead came out as NaN. Look for 0 / 0 or the root of a negative."
-    )
+@contextmanager
+def running(job: Job, policy: str, cell_of: Callable[[int], Mapping[str, object]]) -> Iterator[None]:
+    """Explains what goes wrong in a job's policy or scaler, whether it is compiled or run."""
+    for function in filter(None, (job.machine.policy, job.scaling.scaler if job.scaling else None)):
+        compile_function(function)
+    try:
+        yield
+    except PolicyFaultError as fault:
+        where = "".join(f", {key} = {value}" for key, value in cell_of(fault.args[0]).items())
+        what = "scaler's pixel share" if isinstance(fault, ScalerFaultError) else "lead"
+        raise InputError(
+            f"policy.{policy}{where}: the {what} came out as NaN. Look for 0 / 0 or the root of a negative."
+        ) from None

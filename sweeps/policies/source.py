@@ -1,35 +1,27 @@
 """A user's policy function as one self-contained source file, with the helpers and constants that it uses.
 
-The listing has no comments, annotations or layout of the original, so its digest says what the policy does.
+The file has no comments, annotations or layout of the original, so its digest says what the policy does.
 """
 
 import ast
-import dis
 import inspect
 import math
 import sys
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from framepace.kernels.policies.bytecode import facts_of, outside_values
+
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba"} - {"__main__"}
-_OPERAND_OPCODES = {*dis.hasconst, *dis.hasname, *dis.haslocal, *dis.hasfree, *dis.hascompare}
 
 
 def _is_library(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _LIBRARIES
-
-
-def _operands(code: CodeType) -> list[Any]:
-    return [
-        _operands(step.argval) if isinstance(step.argval, CodeType) else step.argval
-        for step in dis.get_instructions(code)
-        if step.opcode in _OPERAND_OPCODES or step.opname == "BINARY_OP"
-    ]
 
 
 @cache
@@ -45,7 +37,7 @@ def _source(function: FunctionType) -> str | None:
             code = next(each for each in compiled if getattr(each, "co_name", None) == node.name)
             first_line = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             if first_line == function.__code__.co_firstlineno and (
-                _operands(code) == _operands(function.__code__)
+                facts_of(code).operands == facts_of(function.__code__).operands
             ):
                 return ast.unparse(node)
     return None
@@ -60,7 +52,7 @@ def _literal(value: Any) -> str:
 
 
 class _Relink(ast.NodeTransformer):
-    """Points a function's outside names at the listing's own copies."""
+    """Points a function's outside names at the file's own copies."""
 
     def __init__(self, outside: dict[str, Any], bind: Callable[[str, Any], str]) -> None:
         self._outside, self._bind = outside, bind
@@ -109,9 +101,7 @@ class PolicySource:
 
     def _definition(self, name: str, function: FunctionType) -> str:
         code = function.__code__
-        outside = {key: function.__globals__[key] for key in code.co_names if key in function.__globals__}
-        outside = {key: value for key, value in outside.items() if key not in code.co_varnames}
-        outside |= inspect.getclosurevars(function).nonlocals
+        outside = outside_values(function)
         used = [sys.modules.get(function.__module__), *outside.values()]
         self.modules |= {
             each for each in used if isinstance(each, ModuleType) and not _is_library(each.__name__)
@@ -119,7 +109,7 @@ class PolicySource:
         if (source := _source(function)) is None:
             self.runnable = False
             names = [self._bind(key, value) for key, value in outside.items()]
-            return f"# {name}: {code.co_code.hex()} {_operands(code)} {function.__defaults__} {names}"
+            return f"# {name}: {code.co_code.hex()} {facts_of(code).operands} {function.__defaults__} {names}"
         [node] = ast.parse(source).body
         assert isinstance(node, ast.FunctionDef)
         node.name, node.returns, node.decorator_list = name, None, []

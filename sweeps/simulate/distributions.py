@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from framepace.kernels.loads.stages import TABLE_POINTS, TABLE_REACH
+from framepace.kernels.limits import TABLE_POINTS, TABLE_REACH
 
 _NORMALS = np.linspace(-TABLE_REACH, TABLE_REACH, TABLE_POINTS)
 

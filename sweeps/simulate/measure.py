@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framepace.kernels import launch
-from framepace.kernels.job import PolicyFaultError
 from framepace.kernels.tally import Tally
 
 from ..base.variables import Floats
-from ..policies.custom import compile_function, nan_lead_error
+from ..policies.custom import running
 from ..study.grid import Grid
 from .jobs import jobs_of
 from .planning import MAX_TALLY_CELLS, part_shape
@@ -23,12 +22,8 @@ def tally(grid: Grid, devices: range, stop: NDArray[np.bool_]) -> Tally:
     """The totals of some of the grid's devices. Those of the rest can be added in any order."""
     totals = Tally.empty(grid.cells)
     for job in jobs_of(grid):
-        if job.machine.policy:
-            compile_function(job.machine.policy)
-        try:
+        with running(job, grid.name, grid.cell):
             launch.simulate(job, devices, totals, stop)
-        except PolicyFaultError as fault:
-            raise nan_lead_error(grid.name, grid.cell(fault.args[0])) from None
     return totals
 
 

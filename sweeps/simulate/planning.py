@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from framepace.kernels.compiler.lanes import LANES
+from framepace.kernels.limits import LANES
 
 from ..study.grid import Grid, Region
 

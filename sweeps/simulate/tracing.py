@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framepace.kernels import launch
-from framepace.kernels.job import PolicyFaultError
 
 from ..base.errors import InputError
 from ..base.variables import trace_dataset
-from ..policies.custom import compile_function, nan_lead_error
+from ..policies.custom import running
 from ..study.gpu.commands import QUEUES, Program
 from ..study.gpu.planning import command_marks
 from ..study.grid import Grid, grids_of
@@ -46,12 +45,8 @@ def trace_columns(grid: Grid, device: int = 0) -> dict[str, NDArray[np.int64]]:
     if not 0 <= device < 2**31:
         raise InputError(f"device {device}: devices are numbered from 0")
     [job] = jobs_of(grid)
-    if job.machine.policy:
-        compile_function(job.machine.policy)
-    try:
+    with running(job, grid.name, lambda _: {}):
         return launch.trace(job, device)
-    except PolicyFaultError:
-        raise nan_lead_error(grid.name, {}) from None
 
 
 def _command_times(program: Program, marks_us: NDArray[np.int64]) -> "xr.Dataset":

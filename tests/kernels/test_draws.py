@@ -1,27 +1,52 @@
 """The counter-based draws against SciPy."""
 
-import numba
 import numpy as np
 from scipy import special, stats
 
-from framepace.kernels.compiler.whole import as_index, whole
+from framepace.kernels.compiler.control import loop
+from framepace.kernels.compiler.jit import compile_kernel
+from framepace.kernels.compiler.records import Stored, array_of, shared
+from framepace.kernels.compiler.vectors import Ints, Longs, Singles
 from framepace.kernels.loads import draws
 
 
-@numba.njit
+class Columns(Stored):
+    count = shared(Ints)
+    key = shared(Ints)
+    second_key = shared(Ints)
+    given = array_of(Ints)
+    found = array_of(Ints)
+
+
+def apply_to_each(arguments, name):
+    columns = Columns(arguments)
+    for index in loop(0, columns.count):
+        value = columns.given[index]
+        if name == "random_bits":
+            result = draws.random_bits(draws.counter_of(value), columns.key, columns.second_key)
+        else:
+            result = getattr(draws, name)(value if name == "standard_normal" else value.bits_as(Singles))
+        columns.found[index] = result.bits_as(Ints)
+    return Longs.of(0)
+
+
+def compiled(name, given, dtype="f4", keys=(0, 0)):
+    found = np.zeros(len(given), dtype)
+    columns = Columns.pack(count=len(given), key=keys[0], second_key=keys[1], given=given, found=found)
+    compile_kernel(apply_to_each, name, 1)(columns)
+    return found
+
+
 def normals_of(bits):
-    return np.array([draws.standard_normal(whole(each)) for each in bits])
+    return compiled("standard_normal", bits.astype("i4"))
 
 
-@numba.njit
 def logs_and_powers(values, powers):
-    return np.array([draws.log2(each) for each in values]), np.array([draws.exp2(each) for each in powers])
+    return compiled("log2", values), compiled("exp2", powers)
 
 
-@numba.njit
 def bits_of_stream(keys, frames):
-    first, second = whole(keys[0]), whole(keys[1])
-    return np.array([as_index(draws.random_bits(draws.counter_of(n), first, second)) for n in range(frames)])
+    return compiled("random_bits", np.arange(frames, dtype="i4"), "i4", keys)
 
 
 def test_the_inverse_normal_holds_into_the_far_tail():

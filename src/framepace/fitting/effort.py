@@ -2,7 +2,7 @@
 
 import math
 
-from framepace.kernels.compiler.lanes import LANES
+from framepace.kernels.limits import LANES
 from framepace.sweeps.study.grid import Grid
 from framepace.sweeps.study.tables import Run
 
