@@ -116,7 +116,7 @@ def decimal_mark(path: Path, layout: Layout, positions: list[int]) -> str:
     cells = [row[position] for row in layout.sample for position in positions if position < len(row)]
     plain_votes = Counter[str]()
     doubtful: dict[str, str] = {}
-    for cell in cells:
+    for cell in dict.fromkeys(cells):
         if number := re.fullmatch(r"[-+]?[\d., ]*([.,])\d+(?:[eE][-+]?\d+)?", cell):
             mark = number[1]
             other = "," if mark == "." else "."

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from ..base.errors import InputError, suggest
 from ..base.text import SAVE_AS_UTF8, UNREADABLE
@@ -36,8 +37,12 @@ class Layout:
 
 
 def find_layout(file: TextFile, head: str, mapping: Format | None) -> Layout:
-    lines = head.split("\n")
+    lines = head.split("\n", HEAD_LINES + _SAMPLE_ROWS)[: HEAD_LINES + _SAMPLE_ROWS]
     opening = "\n".join(line[:2000] for line in lines[:20])
+    if "\0" in head[:200]:
+        raise InputError(
+            f"{file.path} is not text, or is UTF-16 with no byte-order mark. Unpack it, or save it as UTF-8."
+        )
     for kind, pattern in SAMPLED_LOGS.items():
         if re.search(pattern, opening, re.IGNORECASE | re.MULTILINE):
             raise InputError(
@@ -96,7 +101,8 @@ def _find_end(
     """The full header, where the rows stop, and whether a cut-off row lies past that."""
     rows = tail[max(start - (length - len(tail)), 0) :]
     lines = rows.split("\n")
-    filled = [index for index, line in enumerate(lines) if line.strip(_DELIMITERS + ' "')]
+    from_last = (index for index in reversed(range(len(lines))) if lines[index].strip(_DELIMITERS + ' "'))
+    filled = sorted(islice(from_last, 3))
 
     # Unreal ends with its header, grown by the columns that appeared on the way, then a row of
     # `[key],value` pairs that holds a login id. Neither is passed on.
@@ -120,8 +126,6 @@ def _find_end(
 def _why_unrecognised(head: str, opening: str, mapping: Format | None) -> str:
     if not head.strip():
         return f"the file is empty. {CAPTURE_AGAIN}"
-    if "\0" in head:
-        return "this is not text, or is UTF-16 with no byte-order mark. Unpack it, or save it as UTF-8 CSV."
     if mapping is None and re.search(SUMMARY, opening, re.IGNORECASE | re.MULTILINE):
         return f"this is a summary, whose figures are not per frame. {CAPTURE_AGAIN}"
     # The header is most likely the line with the most words.

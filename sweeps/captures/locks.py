@@ -15,7 +15,7 @@ from .rows import Rows, typical
 
 _COMMON_RATES_HZ = (20, 24, 25, 30, 40, 45, 48, 50, 60, 72, 75, 90, 100, 120, 144, 165, 170, 180, 240, 360)
 _FEWEST_FRAMES = 10
-_MOST_FRAMES = 200_000
+_MOST_FRAMES = 50_000
 # Frames in a mean, and how close to their median most means of a settled pace lie.
 _TOLERANCES = {1: 0.005, 16: 0.003, 32: 0.002, 128: 0.001}
 _MOST = 0.6
@@ -23,6 +23,9 @@ _MOST = 0.6
 _DISPLAY_TOLERANCE, _LIMITER_TOLERANCE = 0.003, 0.0006
 # A limiter that sleeps wakes late, by up to this share of a frame.
 _OVERSLEEP = 0.03
+# Spreads of single intervals: steadier than any load, and steadier than nearly any.
+_FLAT, _TIGHT = 0.0035, 0.01
+# Shares of the time that the GPU is at work.
 _SATURATED, _IDLING = 0.95, 0.85
 # How far from a whole number of refreshes an interval may be, in refreshes.
 _OFF_GRID = 0.03
@@ -94,10 +97,9 @@ def _held_at_one_rate(intervals: Times, gpu_load: float) -> Lock | None:
         return None
     rate_hz = 1000 / typical(means[min(spreads, key=spreads.__getitem__)])
     common = _near_common_rate(rate_hz, _DISPLAY_TOLERANCE, _DISPLAY_TOLERANCE)
-    flat, tight = spreads[1] <= 0.002, spreads[1] <= 0.01
+    flat, tight = spreads[1] <= _FLAT, spreads[1] <= _TIGHT
     # A limiter follows a late frame with an early one, so its errors cancel faster than chance has them do.
-    longest = max(spreads)
-    catches_up = spreads[longest] < 0.5 * spreads[1] / np.sqrt(longest)
+    catches_up = spreads[window] < 0.5 * spreads[1] / np.sqrt(window)
 
     if gpu_load >= _SATURATED:
         # A full GPU explains a steady pace, unless that is a cap to the digit (60 or 59.94) and kept as one.
@@ -109,9 +111,7 @@ def _held_at_one_rate(intervals: Times, gpu_load: float) -> Lock | None:
         whole = min(abs(round(each) / each - 1) for each in (rate_hz, 1000 / rate_hz)) <= _LIMITER_TOLERANCE
         plausible = gpu_load < _IDLING or _near_common_rate(rate_hz, _OVERSLEEP, 0)
         locked = drift <= 1 and (
-            flat
-            or (catches_up and (whole or spreads[longest] <= 0.5 * _TOLERANCES[longest]))
-            or (tight and (whole or plausible))
+            flat or (catches_up and (whole or drift <= 0.5)) or (tight and (whole or plausible))
         )
     return Lock(rate_hz, common) if locked else None
 
@@ -127,8 +127,8 @@ def _grid_errors(intervals: Times, hz: float) -> tuple[Times, Times]:
 def _on_a_refresh_grid(intervals: Times) -> Lock | None:
     """Under vsync a frame that misses takes a whole number of refreshes."""
     for hz in _COMMON_RATES_HZ:
-        refreshes, errors = _grid_errors(intervals[:: len(intervals) // 20_000 + 1], hz)
-        if len(errors) < _MOST * len(intervals[:: len(intervals) // 20_000 + 1]) or typical(refreshes) > 4:
+        refreshes, errors = _grid_errors(intervals, hz)
+        if len(errors) < _MOST * len(intervals) or typical(refreshes) > 4:
             continue
         drifts = len(errors) >= 320 and _spread(_means(1 + errors, 32)) > 2 * _TOLERANCES[32]
         if abs(typical(errors)) <= _DISPLAY_TOLERANCE and not drifts:
@@ -140,26 +140,26 @@ def _displayed_under_vsync(rows: Rows, saturated: bool) -> Lock | None:
     """Presents may be uneven under vsync, but then every frame is shown, and on the refresh grid."""
     if not rows.has(Role.DISPLAY_INTERVAL):
         return None
-    displayed = rows[Role.DISPLAY_INTERVAL][:: len(rows) // 20_000 + 1]
+    displayed = _excerpts(rows[Role.DISPLAY_INTERVAL])
     shown = displayed[displayed > 0]
     if len(shown) < 0.95 * len(displayed):
         return None
     usual_ms = typical(shown)
-    errors_ms = np.abs(shown - usual_ms * np.maximum(np.rint(shown / usual_ms), 1))
     # A display's clock is far steadier than any load, which tearing or variable refresh would show instead.
-    on_grid = (
-        typical(errors_ms) <= max(0.003 * usual_ms, 0.04) and np.mean(errors_ms <= 0.1 * usual_ms) >= 0.9
-    )
-    common = _near_common_rate(1000 / usual_ms, _DISPLAY_TOLERANCE, _DISPLAY_TOLERANCE)
+    if np.quantile(np.abs(shown - usual_ms), 0.4) > max(_DISPLAY_TOLERANCE * usual_ms, 0.04):
+        return None
+    refreshes_ms = [usual_ms / refreshes for refreshes in (1, 2, 3)]
+    grids_ms = [ms for ms in refreshes_ms if np.mean(np.abs(shown / ms - np.rint(shown / ms)) <= 0.1) >= 0.9]
+    common = any(_near_common_rate(1000 / ms, _DISPLAY_TOLERANCE, _DISPLAY_TOLERANCE) for ms in grids_ms)
     on_time = np.mean(np.abs(shown / usual_ms - 1) <= 0.1)
 
     if rows.has(Role.SYNC_INTERVAL) and np.mean(rows[Role.SYNC_INTERVAL] >= 1) > 0.5:
-        locked = on_grid and on_time >= 0.5 and (common or not saturated)
+        locked = on_time >= 0.5 and (common or (bool(grids_ms) and not saturated))
     else:
         # The driver may force vsync. The compositor keeps to the grid either way, and only a pace that
         # matches it frame for frame shows that the game was made to wait.
-        locked = on_grid and common and not saturated and on_time >= (0.5 if _owns_display(rows) else 0.98)
-        locked = locked and len(shown) >= 0.99 * len(displayed)
+        needed = 0.5 if _owns_display(rows) else 0.98
+        locked = common and not saturated and on_time >= needed and len(shown) >= 0.99 * len(displayed)
     return Lock(1000 / usual_ms, common=True) if locked else None
 
 

@@ -15,8 +15,9 @@ from .unreal import combine_threads
 STALL_MS = MAX_STAGE_US / 1000
 STALLS = f"loading stalls of over {STALL_MS / 1000:g} s"
 _TIMES = (*STAGES, Role.CPU_BUSY, Role.INTERVAL)
-# A start-up row is junk when a figure is this many times above or below its median.
+# A start-up row is junk when a figure is this many times above or below its median over so many rows.
 _UNSETTLED_RATIO = 5
+_SETTLED_ROWS = 100_000
 _SHORTEST_FRAME_MS = 0.05
 _FEW_FRAMES = 100
 _CHECK_UNITS = "Check the unit of each column; --column KEY=NAME:us states one (s, ms, us or ns)."
@@ -95,7 +96,7 @@ def _drop_unsettled(rows: Rows, times: list[Role]) -> None:
         return
     last_junk = -1
     for role in times:
-        first, usual = rows[role][: rows.format.unsettled_rows], typical(rows[role])
+        first, usual = rows[role][: rows.format.unsettled_rows], typical(rows[role][:_SETTLED_ROWS])
         junk = (first > usual * _UNSETTLED_RATIO) | (first < usual / _UNSETTLED_RATIO)
         last_junk = int(np.flatnonzero(junk).max(initial=last_junk))
     rows.leave_out(np.arange(len(rows)) <= last_junk, "before the profiler settled")

@@ -59,11 +59,20 @@ class TextFile:
             position += len(piece)
 
 
-class PieceReader(io.TextIOBase):
-    """Pieces of text as the file object that pandas parses, a piece to each read."""
+class PieceReader(io.BufferedIOBase):
+    """Pieces of text as a file of UTF-8, which is what pandas parses."""
 
     def __init__(self, pieces: Iterator[str]) -> None:
-        self._pieces = filter(None, pieces)
+        self._pieces, self._piece = filter(None, pieces), io.BytesIO()
 
-    def read(self, size: int | None = -1, /) -> str:
-        return "".join(self._pieces) if size is None or size < 0 else next(self._pieces, "")
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size is None or size < 0:
+            return self._piece.read() + "".join(self._pieces).encode()
+        if not (data := self._piece.read(size)):
+            self._piece = io.BytesIO(next(self._pieces, "").encode())
+        return data or self._piece.read(size)
+
+    read1 = read

@@ -4,7 +4,7 @@ import numpy as np
 
 from .capture import Times
 from .roles import Role
-from .rows import Rows, typical
+from .rows import Rows
 
 # Some captures have a thread's own time stuck near 0, beside a critical path that is still measured.
 _STUCK_SHARE = 0.02
@@ -12,11 +12,8 @@ _STUCK_SHARE = 0.02
 
 def combine_threads(rows: Rows) -> None:
     """Make the render stage the slower of the render and RHI threads, and find it without waits too."""
-    if not rows.format.render_thread and not rows.has(Role.UPDATE_PATH):
-        return
     for own, path in ((Role.UPDATE, Role.UPDATE_PATH), (Role.RENDER, Role.RENDER_PATH)):
-        own_ms, path_ms = (typical(_or_zero(rows, role)) for role in (own, path))
-        if own_ms < _STUCK_SHARE * path_ms:
+        if rows.has(path) and np.mean(_or_zero(rows, own) < _STUCK_SHARE * rows[path]) > 0.5:
             rows.put(own, rows[path], rows.sources[path])
 
     if rows.has(Role.RENDER) and (rows.has(Role.RENDER_WAITS) or rows.has(Role.RENDER_IDLE)):

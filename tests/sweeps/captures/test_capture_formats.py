@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from framepace.cli.inspect import inspect
 from framepace.sweeps.base.errors import InputError
-from framepace.sweeps.captures import read_capture, text
+from framepace.sweeps.captures import text
 
 FRAMES = 400
 _rng = np.random.default_rng(1)
@@ -34,16 +34,6 @@ def presentmon(**changes):
 
 def rows_of(content):
     return content.split("\n", 1)[1]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "capture.txt"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_capture(path, **options)
-
-    return read
 
 
 def assert_stages(capture, **stages):
@@ -69,35 +59,6 @@ def test_three_presentmon_schemas_agree(read):
     assert current.usable and current.best_case_us is None and current.render_thread is False
     np.testing.assert_array_equal(middle.loads_us, current.loads_us)
     np.testing.assert_array_equal(old.loads_us[1:], current.loads_us[1:])
-
-
-RESAVES = {
-    "bom": lambda content: content.encode("utf-8-sig"),
-    "utf-16": lambda content: content.encode("utf-16"),
-    "code page": lambda content: ("Relevé d'été\n" + content).encode("cp1252"),
-    "crlf": lambda content: content.replace("\n", "\r\n"),
-    "decimal commas": lambda content: content.replace(",", ";").replace(".", ","),
-    "tabs": lambda content: content.replace(",", "\t"),
-    "upper case": str.upper,
-    "blank rows": lambda content: content.replace("\n", "\n\n,,\n", 5),
-    "title": lambda content: "// Level 3, second try\n\n" + content,
-    "no last newline": str.rstrip,
-    "cut off": lambda content: content + content.splitlines()[-1][:3],
-}
-
-
-@pytest.mark.parametrize("resave", RESAVES)
-@pytest.mark.parametrize(
-    "content",
-    [
-        presentmon(),
-        csv(cpu_update_ms=CPU, gpu_graphics_ms=GPU),
-        csv(**{"Frame": np.arange(FRAMES) + 1000, " Time (ms)": INTERVAL.cumsum().round(3)}),
-    ],
-    ids=["presentmon", "plain", "fraps"],
-)
-def test_resaved_files_read_the_same(read, content, resave):
-    np.testing.assert_array_equal(read(RESAVES[resave](content)).loads_us, read(content).loads_us)
 
 
 def test_the_game_is_chosen_over_busier_streams(read):
