@@ -51,6 +51,12 @@ def test_help_is_shown(command, name):
     assert "Usage" in ended.stdout
 
 
+def test_a_missing_argument_is_named(command):
+    ended = command("convert")
+    assert ended.returncode == 2
+    assert "Missing argument" in ended.stderr
+
+
 def test_assignments_are_split_once_and_typed():
     assert assignments("--column", [" a = b=c "], "") == {"a": "b=c"}
     assert study_values(["jitter=0.1", "throttle=in_flight"]) == {"jitter": 0.1, "throttle": "in_flight"}
