@@ -100,6 +100,8 @@ def ornate(frame, state, default=3, Gain=1, gain=2):
     default -= -1 / 2
     if not frame.late and (3000 < state.new <= 9000 or frame.missed):
         double -= state.new / 10 - (default - 1) * (frame.count > 5) / (frame.count > 0)
+    elif (frame.late > 0) & ((frame.count > 900) | (state.new < 4000)):
+        double += 700
     elif frame.missed or 0:
         return math.inf
     return min(double, 15_000, scaled(state.new)) + (frame.late or gain) ** 2 + Gain * math.sqrt(int(double))

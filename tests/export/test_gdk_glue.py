@@ -42,7 +42,7 @@ def grid_of(policy, scale=1.0, **tables):
 
 def every_field(frame, state):
     """A request that any wrong field would move."""
-    return frame.duration_us + 900 * frame.late + 700 * frame.missed + frame.budget_us / 16
+    return frame.duration_us + 900 * frame.late + 700 * frame.missed + (frame.budget_us + frame.gpu_us) / 16
 
 
 def every_scaler_field(frame, state, gain=1.0):
@@ -196,8 +196,7 @@ def test_it_schedules_again_after_a_resume(play):
     def suspending(game):
         def suspend():
             game.console.suspend_x()
-            for _ in range(100):
-                yield game.console.sleep(50_000)
+            yield game.console.sleep(5_000_000)
             game.console.resume_x()
             assert game.glue.resume() == 0
 

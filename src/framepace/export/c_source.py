@@ -232,6 +232,9 @@ class _Function:
                 symbol, own = _ARITHMETIC[type(op)]
                 text = f"{self._number(left, own)} {symbol} {self._number(right, own + 1)}"
                 return f"({text})" if own < binding else text
+            case ast.BinOp(left, ast.BitAnd() | ast.BitOr() as op, right):  # as between comparisons
+                operands = (f"(long long){self._number(each, _TIGHTEST)}" for each in (left, right))
+                return f"(double)({(' & ' if isinstance(op, ast.BitAnd) else ' | ').join(operands)})"
             case ast.BinOp(left, ast.Pow(), right):
                 return f"pow({self._number(left)}, {self._number(right)})"
             case ast.UnaryOp(ast.USub(), operand):
