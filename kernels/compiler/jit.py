@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from .emitter import Emitter, LlvmBuilder, LlvmType, LlvmValue, current
-from .memory import Pointer
+from .memory import CACHE_LINE_BYTES, Pointer
 from .records import Packed
 from .vectors import Longs
 
@@ -83,6 +83,7 @@ def _compile(body: KernelBody[Variant], variant: Variant, lanes: int) -> Kernel:
         function = ir.Function(caller.module, ir.FunctionType(Longs.element, [Longs.element]), body.__name__)
         function.linkage = "internal"
         function.attributes.add("noinline")  # or Numba's wrapper would get a second copy
+        function.attributes.alignstack = CACHE_LINE_BYTES  # or each spilled register straddles two lines
         entry, first = function.append_basic_block("variables"), function.append_basic_block("start")
         ir.IRBuilder(entry).branch(first)
         token = current.set(Emitter(builder := ir.IRBuilder(first), lanes))

@@ -237,8 +237,9 @@ class Doubles(Floats):
 def pick(condition: Mask, if_true: V | float, if_false: V | float) -> V:
     """`if_true if condition else if_false`, lane by lane."""
     kind = next(type(each) for each in (if_true, if_false) if isinstance(each, Vector))
-    chosen: V = kind(builder().select(*alike(condition, kind.of(if_true), kind.of(if_false))))
-    return chosen
+    chosen = builder().select(*alike(condition, kind.of(if_true), kind.of(if_false)))
+    chosen.set_metadata("unpredictable", builder().module.add_metadata([]))  # or a scalar one may branch
+    return kind(chosen)
 
 
 def _typed(values: tuple[N | float, ...]) -> list[N]:
