@@ -5,7 +5,7 @@ import io
 import logging
 import pickle
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -122,10 +122,10 @@ class _Submission:
     def _share(self, value: Recording | FunctionType) -> str:
         if id(value) not in self._shared:
             if isinstance(value, Recording):
-                plugin = workers.Shared(pickle.dumps(value), None)
+                plugin = workers.SharedInput(pickle.dumps(value), None)
             else:
                 source = PolicySource(value)
-                plugin = workers.Shared(_pickled_by_value(value, source), source.digest)
+                plugin = workers.SharedInput(_pickled_by_value(value, source), source.digest)
             self._shared[id(value)] = (name := f"{self._session}-{len(self._shared)}", value)
             self._client.register_plugin(plugin, name)
         return self._shared[id(value)][0]
@@ -134,10 +134,10 @@ class _Submission:
         share, users = self._share, {function for task in tasks for function in task.grid.functions}
 
         class Pickler(pickle.Pickler):
-            def reducer_override(self, value: object) -> object:
+            def reducer_override(self, value: object) -> tuple[Callable[[str], object], tuple[str]]:
                 if isinstance(value, Recording) or (isinstance(value, FunctionType) and value in users):
-                    return workers.shared, (share(value),)
-                return NotImplemented
+                    return workers.shared_input, (share(value),)
+                return NotImplemented  # type: ignore[no-any-return]
 
         def pickled(task: Task) -> bytes:
             Pickler(buffer := io.BytesIO()).dump(task)
@@ -185,7 +185,7 @@ class _Submission:
                     self._submit([task])
 
     def perform(self, tasks: Iterator[Task], on_outcome: OnOutcome) -> None:
-        self._client.register_plugin(workers.Session(), self._session)
+        self._client.register_plugin(workers.StopSignal(), self._session)
         while True:
             self._count_threads()
             room = max(_TASKS_A_THREAD * self._threads, _LEAST_TASKS_IN_FLIGHT) - len(self._flying)

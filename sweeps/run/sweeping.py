@@ -91,7 +91,7 @@ def sweep_into(
     `warn` is told of each policy that is left unfinished, because its rule has changed.
     """
     from ..store.folder import clear, reopen_store, start_store
-    from ..store.inputs import keep_inputs
+    from ..store.inputs import drop_inputs, keep_inputs
     from ..store.layout import STORE
     from ..store.writing import StoreWriter
 
@@ -101,11 +101,14 @@ def sweep_into(
         name: dict.fromkeys(grid.metrics, np.broadcast_to(np.nan, grid.shape)) for name, grid in grids.items()
     }
     empty = _tree(study, blank, provenance(study))
-    if is_new := overwrite or not (folder / STORE).exists():
+    is_new = not (folder / STORE).exists()
+    if is_new or overwrite:
         stored = start_store(folder, empty, {name: block_shape(grid, size) for name, grid in grids.items()})
     else:
         stored = reopen_store(folder, empty)
     keep_inputs(study, folder)
+    if overwrite:
+        drop_inputs(folder, keeping=study)
     writer = StoreWriter(folder, stored, grids, size)
     for policy, change in writer.blocked.items():
         warn(
@@ -123,6 +126,7 @@ def sweep_into(
             ) from None
         if is_new:  # an empty store would only stand in the way of the mended study
             clear(folder)
+            drop_inputs(folder)
         raise
     return stored  # it is lazy, so it shows the new cells
 

@@ -31,7 +31,7 @@ def different_code(workers: dict[str, str], wanted: str) -> InputError:
     )
 
 
-class Session(WorkerPlugin):
+class StopSignal(WorkerPlugin):
     """One sweep on one worker. Removing it stops the sweep's running tasks."""
 
     def setup(self, worker: Worker) -> None:
@@ -41,7 +41,7 @@ class Session(WorkerPlugin):
         self.stop[0] = True
 
 
-class Shared(WorkerPlugin):
+class SharedInput(WorkerPlugin):
     """A capture or a user's function. The scheduler sends it to each worker once, also to late ones."""
 
     def __init__(self, pickled: bytes, function_digest: str | None) -> None:
@@ -55,9 +55,9 @@ class Shared(WorkerPlugin):
         return self._value
 
 
-def shared(name: str) -> object:
+def shared_input(name: str) -> object:
     plugin = get_worker().plugins[name]
-    assert isinstance(plugin, Shared)
+    assert isinstance(plugin, SharedInput)
     return plugin.value()
 
 
@@ -69,6 +69,6 @@ def perform_pickled(task: bytes, session: str, version: str) -> bytes:
     from ..simulate.execution import perform
 
     plugin = worker.plugins.get(session)
-    outcome = perform(pickle.loads(task), plugin.stop) if isinstance(plugin, Session) else None
+    outcome = perform(pickle.loads(task), plugin.stop) if isinstance(plugin, StopSignal) else None
     # Empty where the sweep was stopped or the worker is closing: an outcome cut short must never count.
-    return pickle.dumps(outcome) if isinstance(plugin, Session) and not plugin.stop[0] else b""
+    return pickle.dumps(outcome) if isinstance(plugin, StopSignal) and not plugin.stop[0] else b""

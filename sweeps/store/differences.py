@@ -1,9 +1,11 @@
 """Says whether two results are of one study and, for a message, where they differ."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from pydantic import JsonValue
+
+from .layout import Attributes
 
 
 def _leaves(value: JsonValue, key: str = "") -> Iterator[tuple[str, object]]:
@@ -18,7 +20,7 @@ def _leaves(value: JsonValue, key: str = "") -> Iterator[tuple[str, object]]:
         yield key, value
 
 
-def same_study(first: Mapping[str, object], second: Mapping[str, object]) -> bool:
+def same_study(first: Attributes, second: Attributes) -> bool:
     """Whether two provenances are of one study.
 
     The digest sees through ways of writing a study, but another version may work it out differently. Equal
@@ -31,7 +33,7 @@ def same_study(first: Mapping[str, object], second: Mapping[str, object]) -> boo
     )
 
 
-def difference(stored: Mapping[str, object], wanted: Mapping[str, object]) -> str:
+def difference(stored: Attributes, wanted: Attributes) -> str:
     before, now = (dict(_leaves(json.loads(str(each["study"])))) for each in (stored, wanted))
     keys = [key for key in {**now, **before} if before.get(key) != now.get(key)]
     return f"{', '.join(keys[:3])} changed" if keys else "its dimensions differ in order or labels"

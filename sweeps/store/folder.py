@@ -43,10 +43,13 @@ def check_fit_files(folder: Path) -> None:
 
 
 def clear(folder: Path) -> None:
-    """Removes what framepace wrote. The store goes last and at once, so a kill leaves it whole or gone."""
+    """Removes what framepace wrote, but for the kept inputs, which may be the only copies left.
+
+    The store goes last and at once, so a kill leaves it whole or gone.
+    """
     remove_figures(folder)
     fit_files = filter(_is_fit_file, (folder / name for name in FIT_FILES))
-    for path in (*fit_files, folder / CHECKPOINTS, folder / INPUTS, folder / _OLD_STORE):
+    for path in (*fit_files, folder / CHECKPOINTS, folder / _OLD_STORE):
         _remove(path)
     if (folder / STORE).exists():
         _remove(move(folder / STORE, folder / _OLD_STORE))
@@ -56,10 +59,10 @@ def _refuse_unrelated(folder: Path, mark: str) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; give a folder for the result")
     if folder.is_dir() and not (folder / STORE).exists() and not (folder / mark).exists():
-        left_over = {_LOCK, _NEW_STORE, _OLD_STORE, *_LEFT_BY_FILE_MANAGERS}
+        left_over = {INPUTS, _LOCK, _NEW_STORE, _OLD_STORE, *_LEFT_BY_FILE_MANAGERS}
         others = [path for path in folder.iterdir() if path.name not in left_over and not path.match(DRAFTS)]
         if mark != STORE:  # a fit that met a full disk
-            others = [path for path in others if path.name != INPUTS and not _is_fit_file(path)]
+            others = [path for path in others if not _is_fit_file(path)]
         if others:
             raise InputError(
                 f"{folder} holds files that are not a sweep's, such as {min(others).name}; "

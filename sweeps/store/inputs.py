@@ -70,14 +70,15 @@ def keep_inputs(study: Study, folder: Path) -> None:
                 _receipt(source.digest).mkdir(parents=True, exist_ok=True)
 
 
-def drop_other_inputs(study: Study, folder: Path) -> None:
-    """Removes the copies that an earlier study left."""
-    digests = [
-        (item if isinstance(item, Recording) else PolicySource(item)).digest for item in inputs_of(study)
-    ]
+def drop_inputs(folder: Path, keeping: Study | None = None) -> None:
+    """Removes the copies in a folder, but for those of one study."""
+    items = inputs_of(keeping) if keeping else ()
+    digests = [(item if isinstance(item, Recording) else PolicySource(item)).digest for item in items]
     for path in (folder / INPUTS).glob("[0-9a-f]" * 16 + ".*"):
         if not any(digest.startswith(path.stem) for digest in digests):
             path.unlink()
+    with suppress(OSError):  # it stays unless empty
+        (folder / INPUTS).rmdir()
 
 
 def _recording(reference: _KeptCapture, folder: Path | None) -> Recording:

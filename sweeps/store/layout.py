@@ -1,9 +1,12 @@
 """What a result folder holds, by name (docs/results.md)."""
 
+from collections.abc import Hashable, Mapping
 from os import PathLike
 from pathlib import Path
 
 from ..base.files import FileKind
+
+Attributes = Mapping[str, object] | Mapping[Hashable, object]  # a fit's provenance, or a tree's
 
 STORE, INPUTS, CHECKPOINTS = "sweep.zarr", "sweep.inputs", "sweep.progress"
 RECOMMENDATION, LOOKUP, REPORT = "recommendation.json", "lookup.csv", "report.html"

@@ -56,7 +56,7 @@ def _write_node(node: xr.DataTree, group: h5netcdf.Group, file: _ForgivingFile) 
     group.attrs.update(node.attrs)
     group.dimensions = {key: node.sizes[key] for key in keys}
     for key in keys:
-        labels, attrs = node[key].values, dict(node[key].attrs)
+        labels, attrs = node.coords[key].values, dict(node.coords[key].attrs)
         if labels.dtype == bool:  # NetCDF has none, and this is how xarray marks them
             labels, attrs["dtype"] = labels.astype(np.int8), "bool"
         dtype = h5py.string_dtype() if labels.dtype == object else labels.dtype

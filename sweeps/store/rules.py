@@ -8,6 +8,7 @@ from framepace.kernels.policies.catalogue import POLICY_VERSIONS, SCALER_VERSION
 
 from ..study.axes import values_of
 from ..study.scaling import Scaling
+from .layout import Attributes
 
 _FIRST_VERSION = 1
 
@@ -34,7 +35,7 @@ def rule_versions(study_json: str) -> str:
     return json.dumps(dict(chain(*(rules.items() for rules in _todays_versions(study_json).values()))))
 
 
-def changed_rules(provenance: Mapping[str, object]) -> dict[str, str]:
+def changed_rules(provenance: Attributes) -> dict[str, str]:
     """The policies whose stored figures came from another rule than today's.
 
     Parameters

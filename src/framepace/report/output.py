@@ -10,7 +10,7 @@ from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.store import open_result
 from framepace.sweeps.store.differences import same_study
 from framepace.sweeps.store.folder import check_fit_files, claimed
-from framepace.sweeps.store.inputs import drop_other_inputs, keep_inputs
+from framepace.sweeps.store.inputs import drop_inputs, keep_inputs
 from framepace.sweeps.store.layout import RECOMMENDATION, STORE
 from framepace.sweeps.store.provenance import Provenance, provenance
 from framepace.sweeps.store.reading import stored_attributes
@@ -53,5 +53,5 @@ def write_fit(fitted: Fit, source: Source, folder: Path) -> None:
     keep_inputs(source.study, folder)
     fitted.save(folder)
     if not beside_sweep:
-        drop_other_inputs(source.study, folder)
+        drop_inputs(folder, keeping=source.study)
     write_report(folder, fitted, open_result(folder) if beside_sweep else source.tree, source.study)

@@ -181,6 +181,19 @@ def test_overwriting_removes_our_figures_and_keeps_the_users(small_study, out):
     assert [path.name for path in (out / "figures").iterdir()] == ["mine.png"]
 
 
+def test_a_folder_that_fails_to_run_again_over_itself_keeps_its_study(own_study, out):
+    first = framepace.sweep(own_study, folder=out).load()
+    study = framepace.study_of(first)
+
+    def no_workers(tasks, on_result):
+        raise InputError("no workers")
+
+    with pytest.raises(InputError, match="no workers"):
+        sweep_into(study, out, no_workers, overwrite=True, progress=False)
+    provenance.inputs_in_memory.clear()
+    xr.testing.assert_identical(framepace.sweep(out, folder=out), first)
+
+
 def test_a_second_run_is_refused(small_study, out, command):
     with claimed(out):
         ended = command("sweep", small_study, "-o", out, "--overwrite")
