@@ -28,10 +28,15 @@ def clock_ms(rows: Rows, role: Role) -> Times:
     return clock * 1000 if in_seconds else clock
 
 
+def has_clock(rows: Rows, role: Role) -> bool:
+    """Whether this clock is there and runs. A spreadsheet rounds a long counter until it stands still."""
+    return rows.has(role) and bool(np.mean(np.diff(rows[role][:_SAMPLE_ROWS], prepend=-np.inf) > 0) > 0.1)
+
+
 def frame_times_ms(rows: Rows) -> Times | None:
     """When each row happened: by the file's clock if it has one, and else from 0 by its intervals."""
     for role in (Role.TIME, Role.PRESENT_CLOCK, Role.START_CLOCK):
-        if rows.has(role) and np.isnan(rows[role]).mean() < 0.5:
+        if has_clock(rows, role):
             return rows[role] if role is Role.TIME else clock_ms(rows, role)
     return np.nancumsum(previous(rows[Role.INTERVAL])) if rows.has(Role.INTERVAL) else None
 

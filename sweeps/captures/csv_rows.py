@@ -42,13 +42,7 @@ def read_csv_rows(file: TextFile, layout: Layout) -> Rows:
             terms = [parse_numbers(chunk[str(position)], decimal) for position in columns]
             figure_parts[role].append(np.nansum(terms, axis=0) if len(terms) > 1 else terms[0])
         for label, position in label_positions.items():
-            texts = pd.Categorical(chunk[str(position)])
-            # pandas guesses each chunk's type, so that a process id or an empty cell may not be text.
-            names = [
-                str(name).removesuffix(".0") if isinstance(name, float) else str(name)
-                for name in texts.categories
-            ]
-            label_parts[label].append(pd.Categorical.from_codes(texts.codes, pd.Index(names, dtype=object)))
+            label_parts[label].append(_texts(chunk[str(position)]))
 
     figures = {role: format.in_ms(role, np.concatenate(figure_parts.pop(role))) for role in positions}
     blank = np.logical_and.reduce(
@@ -103,6 +97,17 @@ def _chunks(
         ) from None
 
 
+def _texts(cells: pd.Series) -> "pd.Categorical[str]":
+    """Cells as trimmed text. pandas guesses each chunk's type, so that a process id may come as a number."""
+    guessed = pd.Categorical(cells)
+    names = [
+        str(name).removesuffix(".0") if isinstance(name, float) else str(name).strip()
+        for name in guessed.categories
+    ]
+    codes, distinct = pd.factorize(np.array(names, object))
+    return pd.Categorical.from_codes(np.append(codes, -1)[guessed.codes], pd.Index(distinct, dtype=object))
+
+
 def _refuse_surplus(path: Path, surplus: pd.Series) -> None:
     if surplus.notna().any():
         raise InputError(
@@ -144,7 +149,7 @@ def parse_numbers(cells: pd.Series, decimal: str) -> Times:
     """NaN for an empty cell, and infinity for one that is not a number."""
     if is_any_real_numeric_dtype(cells):
         return cells.to_numpy(np.float64, copy=True)  # a view would keep the whole chunk alive
-    text = cells.astype("string").fillna("").str.replace(r"\s", "", regex=True)
+    text = cells.astype("string").fillna("").str.normalize("NFKC").str.replace(r"\s", "", regex=True)
     grouped = text.str.fullmatch(_THOUSANDS[decimal])
     text = text.mask(grouped, text[grouped].str.replace("," if decimal == "." else ".", ""))
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(np.float64, na_value=np.inf)

@@ -24,6 +24,7 @@ _LARGEST = 2**53  # cells pass through floats, which hold whole numbers exactly 
 # A counter or clock has wrapped only if it then moves on by no more than this beyond what is due.
 _WRAP_SLACK_US = 60_000_000
 _CLOCK_NOISE_US = 1_000
+_OVERLAP_US = 100
 _WRITE_AGAIN = "Write the log again, or remove the row."
 
 
@@ -76,6 +77,11 @@ def ordered_log(rows: Rows, layout: Layout) -> FrameLog:
         rows.keep(np.argsort(rows[Role.LOG_FRAME], kind="stable"))
         _drop_repeats(rows)
     _unwrap_clock(rows)
+    if np.mean(still := np.diff(rows[Role.LOG_START], prepend=-np.inf) == 0) > 0.1:
+        raise InputError(
+            f"{rows.path}, row {rows.numbers[still.argmax()]}: start_us stands still, as when a spreadsheet "
+            "rounds long numbers. Use the log as the game wrote it."
+        )
     early = rows[Role.LOG_PRESENT] < rows[Role.LOG_START] - _CLOCK_NOISE_US
     _refuse(rows, early, "present_us is before start_us")
     return FrameLog(rows.path, rows.numbers, *(rows[role].astype(np.int64) for role in LOG_COLUMNS))
@@ -88,16 +94,22 @@ def derive_stages(rows: Rows) -> LoggedSchedule:
     )
     start_us = rows[Role.LOG_START]
     steps_us = np.append(rows[Role.LOG_INTERVAL][0], np.diff(start_us) / np.diff(rows[Role.LOG_FRAME]))
-    rows.put(
-        Role.UPDATE, np.maximum(rows[Role.LOG_PRESENT] - start_us, 0) / 1000, "present_us less start_us [us]"
-    )
+    cpu_us = np.maximum(rows[Role.LOG_PRESENT] - start_us, 0)
+    # The latest that the GPU can have started. Where that is before the present, the two overlap.
+    kickoff_us = rows[Role.LOG_DONE] - rows[Role.LOG_GPU_BUSY] - start_us
+    overlaps = np.mean(kickoff_us < cpu_us - _OVERLAP_US) > 0.5
+    rows.put(Role.RENDER if overlaps else Role.UPDATE, cpu_us / 1000, "present_us less start_us [us]")
+    if overlaps:
+        rows.put(
+            Role.KICKOFF, np.clip(kickoff_us, 0, cpu_us) / 1000, "done_us less gpu_busy_us and start_us [us]"
+        )
     rows.put(Role.GRAPHICS, rows[Role.LOG_GPU_BUSY] / 1000, "gpu_busy_us [us]")
     rows.put(Role.INTERVAL, steps_us / 1000, "steps of start_us [us]")
     rows.put(Role.TIME, start_us / 1000, "start_us [us]")
     if absent := int(np.ptp(rows[Role.LOG_FRAME])) + 1 - len(rows):
         rows.notes.append(f"Frames absent from the log: {absent:,}. The others are replayed back to back.")
     rows.forget(*LOG_COLUMNS)
-    rows.leave_out(np.maximum(rows[Role.UPDATE], rows[Role.GRAPHICS]) > STALL_MS, STALLS)
+    rows.leave_out(np.maximum(cpu_us / 1000, rows[Role.GRAPHICS]) > STALL_MS, STALLS)
     note_if_short(rows)
     return schedule
 

@@ -39,7 +39,7 @@ class Layout:
 def find_layout(file: TextFile, head: str, mapping: Format | None) -> Layout:
     lines = head.split("\n", HEAD_LINES + _SAMPLE_ROWS)[: HEAD_LINES + _SAMPLE_ROWS]
     opening = "\n".join(line[:2000] for line in lines[:20])
-    if "\0" in head[:200]:
+    if "\0" in lines[0]:
         raise InputError(
             f"{file.path} is not text, or is UTF-16 with no byte-order mark. Unpack it, or save it as UTF-8."
         )
@@ -80,7 +80,7 @@ def _candidate_headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]
 
 def _recognise(header: list[str], mapping: Format | None) -> Format | None:
     # An FPS chart opens with a few percentiles, under the same names as the frames that follow.
-    if fold(next(filter(None, header), "")) == "percentile":
+    if {"percentile", "gtms"} <= set(map(fold, header)):
         return None
     known = next((format for format in CSV_FORMATS if format.matches(header)), None)
     if PLAIN.locate(header):

@@ -95,6 +95,7 @@ class Loads:
             }
             self.best_case_ms = self.stages_ms | lightest
             self.missing_measurement = other.missing_measurement
+            self.notes.append(f"The CPU times in {other.name} are themselves only a bound.")
         if not other.bound_is_safe:
             self.bound_is_safe = False
             self.notes.append(

@@ -145,6 +145,8 @@ def _displayed_under_vsync(rows: Rows, saturated: bool) -> Lock | None:
     if len(shown) < 0.95 * len(displayed):
         return None
     usual_ms = typical(shown)
+    if _excerpts(rows[Role.INTERVAL]).mean() < 0.9 * usual_ms:
+        return None  # the game outran the display, and the file leaves out the frames that were dropped
     # A display's clock is far steadier than any load, which tearing or variable refresh would show instead.
     if np.quantile(np.abs(shown - usual_ms), 0.4) > max(_DISPLAY_TOLERANCE * usual_ms, 0.04):
         return None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from .capture import RowNumbers, Times
-from .clocks import clock_ms, derive_intervals
+from .clocks import clock_ms, derive_intervals, has_clock
 from .opening import open_rows
 from .roles import Label, Role
 from .rows import Rows, previous
@@ -120,9 +120,9 @@ def _either(first: Times, second: Times) -> Times:
 
 
 def _present_ms(rows: Rows) -> Times:
-    if rows.has(Role.PRESENT_CLOCK):
+    if has_clock(rows, Role.PRESENT_CLOCK):
         return clock_ms(rows, Role.PRESENT_CLOCK)
-    if rows.has(Role.START_CLOCK, Role.CPU_BUSY):
+    if has_clock(rows, Role.START_CLOCK) and rows.has(Role.CPU_BUSY):
         return clock_ms(rows, Role.START_CLOCK) + rows[Role.CPU_BUSY]
     if rows.has(Role.CPU_BUSY, Role.IN_PRESENT):
         return np.nancumsum(previous(rows[Role.CPU_BUSY] + rows[Role.IN_PRESENT])) + rows[Role.CPU_BUSY]

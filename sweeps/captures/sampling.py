@@ -20,13 +20,14 @@ _LEAST, _MOST = 0.8, 1.25
 # With no interval to compare, rows this far apart, and several times their slowest stage, are not frames.
 _TIMER_MS, _TIMER_STAGES = 90, 3
 _FEWEST_ROWS = 5
+_MOST_AVERAGED = 150
 _MS_PER_STEP = sorted((*MS_PER_UNIT.values(), 1e-4))  # with Windows' tick of 100 ns
 
-_CLOCK_NAME = re.compile(r"time|elapsed|clock|stamp|date|^(t|ts|s|sec|secs|seconds?|tm?s|tsec)$")
+_CLOCK_NAME = re.compile(r"time|elapsed|clock|stamp|date|^(t|sec|secs|seconds?|t?[mu]?s|tsec|millis)$")
 _TICKS_NAME = re.compile(r"tick|qpc|cycle")
 _COUNTER_NAME = re.compile(r"(total)?frames?(index|idx|id|number|num|no|nr|count|counter|total)?")
 _GROUP_NAME = re.compile(r"(n|num)?(frames|samples)(in\w+|per\w+|averaged)?|(frame|sample)?count|n")
-_TIME_OF_DAY = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
+_TIME_OF_DAY = re.compile(r"(?:(\d+):)?(\d\d):(\d\d(?:[.,]\d+)?)")
 
 
 def sampled_on_a_timer(rows: Rows) -> str | None:
@@ -63,7 +64,8 @@ def contradicted_by_other_columns(rows: Rows, layout: Layout) -> str | None:
             continue
         cells = [row[position] if position < len(row) else "" for row in sample]
         unit = rows.format.units[Role.TIME] if is_own_clock else unit_in_name(name)
-        if _TIME_OF_DAY.search(cells[0]):
+        # Without hours or a fraction, it may as well be hours and minutes.
+        if (first := _TIME_OF_DAY.search(cells[0])) and (first[1] or not first[3].isdigit()):
             unit, clock = "s", _seconds(cells)
         elif _COUNTER_NAME.fullmatch(fold(name)) or _GROUP_NAME.fullmatch(fold(name)):
             if (frames := _frames_per_row(fold(name), _numbers(cells, decimal))) >= 2:
@@ -92,7 +94,7 @@ def _numbers(cells: list[str], decimal: str) -> Times:
 def _seconds(cells: list[str]) -> Times:
     found = filter(None, map(_TIME_OF_DAY.search, cells))
     return np.array(
-        [int(each[1]) * 3600 + int(each[2]) * 60 + float(each[3].replace(",", ".")) for each in found]
+        [int(each[1] or 0) * 3600 + int(each[2]) * 60 + float(each[3].replace(",", ".")) for each in found]
     )
 
 
@@ -128,4 +130,7 @@ def _step_ms(clock: Times, unit: str | None, frame_ms: float) -> float | None:
     step = float(steps[_running(steps)].mean())
     # Where the unit is not stated, the rows get the benefit of the doubt.
     candidates = [MS_PER_UNIT[unit]] if unit else _MS_PER_STEP
-    return next((step * ms for ms in candidates if step * ms >= _LEAST * frame_ms), None)
+    step_ms = next((step * ms for ms in candidates if step * ms >= _LEAST * frame_ms), None)
+    # A running total of some part of the frame fits only in far too large a unit, and is no timer.
+    on_a_timer = typical(np.abs(steps - typical(steps))) <= 0.05 * step
+    return step_ms if unit or on_a_timer or (step_ms or 0) <= _MOST_AVERAGED * frame_ms else None

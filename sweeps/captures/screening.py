@@ -38,7 +38,7 @@ def screen(rows: Rows) -> str | None:
     merge_unmarked_frames(rows)
     times = list(filter(rows.has, _TIMES))
     if not times:
-        return f"no column holds a measured time. {CAPTURE_AGAIN}"
+        return f"no column holds a measured time, as a bare number. {CAPTURE_AGAIN}"
 
     whole = np.logical_and.reduce([rows[role] >= 0 for role in times])
     whole &= np.logical_or.reduce([rows[role] > 0 for role in times])
@@ -65,7 +65,7 @@ def _drop_unmeasured_columns(rows: Rows) -> None:
     """Tools write NA or 0 throughout for what they were not tracking."""
     for role in filter(rows.has, (Role.UPDATE, Role.RENDER, Role.CPU_BUSY, Role.GRAPHICS, Role.INTERVAL)):
         if len(rows) and (not (rows[role] > 0).any() or np.isnan(rows[role]).mean() > 0.5):
-            rows.notes.append(f"{rows.sources[role]} is empty or zero, so it was not measured.")
+            rows.notes.append(f"{rows.sources[role]} is empty, zero or not a number, so it was not measured.")
             rows.forget(role)
 
 

@@ -65,7 +65,9 @@ def _read_frames(
             rows, choice, None if len(rows) else "every frame of the log is a stall.", schedule, log
         )
     not_frames = (
-        contradicted_by_other_columns(rows, layout) if layout and rows.format.name == MAPPED.name else None
+        contradicted_by_other_columns(rows, layout)
+        if layout and rows.format.name in (MAPPED.name, PLAIN.name)
+        else None
     )
     unusable = screen(rows)
     return _Frames(rows, choice, choice.problem or not_frames or unusable)

@@ -53,7 +53,7 @@ def choose_stream(rows: Rows, wanted: str | None) -> StreamChoice:
     sizes = np.bincount(groups)
     # Groups are numbered in order of appearance, so each starts where the running maximum reaches it.
     firsts = np.searchsorted(np.maximum.accumulate(groups), np.arange(len(sizes)))
-    parts = ([part.strip() if isinstance(part, str) else "" for part in column[firsts]] for column in columns)
+    parts = ([part if isinstance(part, str) else "" for part in column[firsts]] for column in columns)
     keys = list(zip(*parts, strict=True))
     ranked = sorted(range(len(keys)), key=lambda group: (_rank(keys[group][0]), -sizes[group]))
     streams = {":".join(keys[group]): int(sizes[group]) for group in ranked}

@@ -134,6 +134,7 @@ def clocks(seconds):
         {"elapsed": (seconds * 1000).round()},
         {"timestamp": 1.7e9 + seconds},
         {"when": stamps.strftime("%d-%m-%Y %H:%M:%S")},
+        {"when": stamps.strftime("%M:%S.%f").str[:-5]},
         {"when": stamps.strftime("%Y-%m-%dT%H:%M:%S.%f")},
     ]
 
@@ -146,6 +147,7 @@ def test_a_mapped_file_is_held_to_its_clocks_and_counts(read, rng, mapping):
         *clocks(dt.cumsum() / 1000),
         {"frame": index},
         {"frames": 1},
+        {"TotalGpuTime": dt.cumsum() / 2},
         {"ticks": dt.cumsum() * 3125},
     ]:
         assert read(pd.DataFrame({"dt": dt} | extra), columns=mapping).usable, extra
@@ -191,3 +193,11 @@ def test_a_capped_capture_is_no_source_of_cpu_times(saved):
     capped = saved(pd.DataFrame({"fps": [60] * FRAMES, "frametime": 16.667}))
     with pytest.raises(InputError, match=r"\(--cpu-from\).*locked"):
         read_capture(CASES / "steady-uncapped.csv", cpu_from=capped)
+
+
+def test_a_window_that_outruns_the_display_is_not_vsynced(read, rng):
+    intervals = rng.uniform(4, 8, FRAMES)
+    only_shown = Play(
+        intervals, intervals, np.full(FRAMES, 0.1), np.full(FRAMES, 16.667), mode="Composed: Flip"
+    )
+    assert read(written(only_shown, "presentmon-1")).usable

@@ -46,6 +46,10 @@ AS_TABLE = {
     "decimal commas": lambda text: text.replace(",", ";").replace(".", ",").replace(",exe", ".exe"),
     "tabs": lambda text: text.replace(",", "\t"),
     "quoted": quoted,
+    "stray spaces": lambda text: text.replace(NAME, f" {NAME} ", 3),
+    "columns reversed": lambda text: "".join(
+        ",".join(row.split(",")[::-1]) + "\n" for row in text.splitlines()
+    ),
     "upper case": lambda text: text.upper().replace(NAME.upper(), NAME),
     "blank rows": lambda text: text.replace("\n", "\n\n,,\n", 5),
     "padded": lambda text: text.replace("\n", ",,\n"),

@@ -43,6 +43,13 @@ def test_a_log_is_a_capture_though_it_is_vsynced(read, saved):
     assert_same_log(capture.log, table)
 
 
+def test_a_log_shows_when_the_gpu_starts(read):
+    table = frame_log()
+    capture = read(table.assign(done_us=table.start_us + 700 + table.gpu_busy_us))
+    np.testing.assert_array_equal(capture.loads_us[:, 1], table.present_us - table.start_us)
+    assert set(capture.loads_us[:, 2]) == {700} and not capture.loads_us[:, 0].any()
+
+
 def wrapped(table, columns, bits, signed=False):
     low = -(2 ** (bits - 1)) * signed
     return table.assign(**{name: (table[name] - low) % 2**bits + low for name in columns})
@@ -142,3 +149,14 @@ def test_every_schema_gives_one_timeline(saved, read, schema):
     capture = read("// a title\n\n" + saved(both).read_text())
     assert capture.row_numbers.tolist() == [row for row in range(5, 405, 2) if row != 65]
     np.testing.assert_allclose(capture.times_s * 1000, np.delete(START if "2.0" in schema else PRESENT, 30))
+
+
+def test_long_numbers_that_a_spreadsheet_rounded(saved):
+    def rounded(table, names):
+        return table.assign(**{name: table[name].map("{:.5E}".format) for name in names})
+
+    with pytest.raises(InputError, match=r"row 3: .*spreadsheet"):
+        read_frame_log(saved(rounded(frame_log(zero_us=10**12), TIMES)))
+    table = pd.DataFrame(_SECOND | {"CPUStartQPC": 10**13 + START * 10_000})
+    presents = read_presents(saved(rounded(table, ["CPUStartQPC"])))
+    np.testing.assert_allclose(presents.present_ms, PRESENT - START[0])
