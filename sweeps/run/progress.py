@@ -8,7 +8,9 @@ _LOG_EVERY_S = 10
 
 
 @contextmanager
-def progress_bar(total: int, finished: int, shown: bool) -> Iterator[Callable[[int], None]]:
+def progress_bar(
+    total: int, finished: int, shown: bool, label: str = "Sweeping"
+) -> Iterator[Callable[[int], None]]:
     """Yields a function that adds finished work. A log file gets a line now and then in place of a bar."""
     if not shown or finished >= total:
         yield lambda amount: None
@@ -20,7 +22,7 @@ def progress_bar(total: int, finished: int, shown: bool) -> Iterator[Callable[[i
     if finished:
         console.print(f"Resuming: {100 * finished // total} % is already done.", highlight=False)
     columns = (BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "remaining")
-    with Progress("Sweeping", *columns, console=console, redirect_stdout=False, refresh_per_second=4) as bar:
+    with Progress(label, *columns, console=console, redirect_stdout=False, refresh_per_second=4) as bar:
         task, logged_at = bar.add_task("", total=total, completed=finished), time.monotonic()
 
         def advance(amount: int) -> None:

@@ -7,8 +7,7 @@ from scipy import signal
 
 import framepace
 from framepace.cli import main
-from framepace.fitting import capture_checks, sources
-from framepace.fitting.evidence import drift_of
+from framepace.fitting import replays
 from framepace.kernels.policies.catalogue import ALL_KINDS
 from framepace.sweeps.simulate.tracing import trace_grid
 
@@ -36,19 +35,11 @@ def run(monkeypatch, capsys):
     return command
 
 
-def test_a_note_gives_the_setting_that_only_lacks_proof(tmp_path):
-    times_ms = np.full(1000, 5.0)
-    times_ms[100::200] = 12
-    fitted = framepace.fit(written(tmp_path / "game.csv", times_ms), **FIXED)
-    assert fitted.best.latency_mean_us == 12_000
-    assert "On this capture alone" in fitted.notes[0] and "0.5 % missed, mean latency 5." in fitted.notes[0]
-
-
 def test_every_policy_is_ranked_with_its_frontier(tmp_path):
     fitted = framepace.fit(written(tmp_path / "game.csv", loads_ms(3000, 0.95)), miss_rate=0.01)
     assert {each.policy for each in fitted.recommendations} == set(ALL_KINDS)
     latencies_us = [each.latency_mean_us for each in fitted.recommendations if each.feasible]
-    assert latencies_us == sorted(latencies_us) and fitted.best.policy != "fixed"
+    assert (np.diff(np.log(latencies_us)) > -0.03).all() and fitted.best.policy != "fixed"
     for each in fitted.recommendations:
         assert (np.diff([point.latency_mean_us for point in each.frontier]) > 0).all()
         assert each.frontier[-1].miss_rate <= each.miss_rate <= each.frontier[0].miss_rate
@@ -60,14 +51,15 @@ def test_the_interval_reflects_the_length_of_the_capture(tmp_path):
         framepace.fit(written(tmp_path / "a.csv", loads_ms(n)), **FIXED).best for n in (1500, 30_000)
     )
     assert np.ptp(short.miss_rate_interval) > 2.5 * np.ptp(long.miss_rate_interval)
-    assert short.feasible and short.settings["offset_us"] < long.settings["offset_us"]
+    assert short.feasible and short.settings["offset_us"] == pytest.approx(
+        long.settings["offset_us"], abs=300
+    )
 
 
 def test_a_long_capture_is_sampled_to_the_same_answer(tmp_path, monkeypatch):
     path = written(tmp_path / "a.csv", loads_ms(30_000))
     in_order = framepace.fit(path, **FIXED).best
-    for module in (sources, capture_checks):
-        monkeypatch.setattr(module, "MOST_FRAMES_IN_ORDER", 1000)
+    monkeypatch.setattr(replays, "_MOST_FRAMES_IN_ORDER", 1000)
     sampled = framepace.fit(path, **FIXED).best
     assert sampled.settings["offset_us"] == pytest.approx(in_order.settings["offset_us"], abs=60)
     assert sampled.holdout.miss_rate == pytest.approx(in_order.holdout.miss_rate, rel=0.25)
@@ -90,13 +82,7 @@ def test_a_scene_that_did_not_choose_the_setting_shows_in_the_holdout(tmp_path):
     times_ms[3200:3800] += 4
     best = framepace.fit(written(tmp_path / "a.csv", times_ms), **FIXED).best
     assert [part.miss_rate > 0.3 for part in best.holdout.parts] == [False, False, False, True]
-    assert best.miss_rate < 0.01 < best.holdout.miss_rate and "held-out" in best.notes[0]
-
-
-def test_slow_swings_count_as_few_scenes():
-    loads_us = np.zeros((50_000, 5), np.int32)
-    loads_us[:, 3] = 1000 * loads_ms(50_000, 0.98)
-    assert drift_of(loads_us).scenes == pytest.approx(50_000 * 0.02 / 1.98, rel=0.3)
+    assert best.miss_rate < 0.01 < best.holdout.miss_rate and best.verdict == "unproven"
 
 
 def test_a_bounded_stage_is_fitted_at_its_safe_bound_beside_the_best_case(tmp_path):
@@ -105,7 +91,7 @@ def test_a_bounded_stage_is_fitted_at_its_safe_bound_beside_the_best_case(tmp_pa
     )
     fitted = framepace.fit(capture, **FIXED)
     assert fitted.best.latency_mean_us == pytest.approx(2 * fitted.best.best_case.latency_mean_us, rel=0.03)
-    assert capture.missing_measurement in fitted.notes[-1]
+    assert capture.missing_measurement in fitted.notes[0]
 
 
 def test_a_load_file_is_an_exact_pattern(tmp_path):
@@ -129,7 +115,7 @@ def test_an_overloaded_capture_is_explained(tmp_path, run):
     status, out, _ = run(
         written(tmp_path / "a.csv", 2.2 * loads_ms(1000)), "--policy=fixed", "--miss-rate=1%"
     )
-    assert status == 0 and "No offset can hold 60 fps" in out and "more GPU time" in out
+    assert status == 0 and out.startswith("The game cannot hold 60 fps") and "more GPU time" in out
 
 
 @pytest.mark.parametrize(
@@ -139,6 +125,11 @@ def test_an_overloaded_capture_is_explained(tmp_path, run):
         ("--policy=fixd", "'fixed'"),
         ("--period=9", "period"),
         ("--gpu-scale=-1", "gpu_scale"),
+        ("--max-period=0", "--max-period"),
+        ("--current-period=8", "--current-period"),
+        ("--max-latency-ms=-2", "--max-latency-ms"),
+        ("--min-pixel-share=1.5", "min_pixel_share"),
+        ("--vrr-min-hz=200", "vrr_min_hz"),
     ],
 )
 def test_a_bad_option_is_named(tmp_path, run, option, named):

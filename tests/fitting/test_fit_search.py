@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import framepace
-from framepace.fitting import effort, recommending
-from framepace.fitting.wording import api_calls
+from framepace.fitting import recommending, sampling
+from framepace.fitting.wording import calls
 from framepace.sweeps.simulate.execution import evaluate, run_on_threads
 
 INTERVAL_US = 16_667
@@ -16,7 +16,7 @@ RUN = {"devices": 16, "frames": 600}
 
 @pytest.fixture(autouse=True)
 def fewer_misses(monkeypatch):
-    monkeypatch.setattr(effort, "_MOST_MISSES", 2_000)
+    monkeypatch.setattr(sampling, "_MOST_MISSES", 2_000)
 
 
 def study(policy=None, run=RUN, frame=None, **workload):
@@ -49,8 +49,8 @@ def test_a_steady_load_gets_the_last_scanline_that_fits():
     best = framepace.fit(study(jitter=0), miss_rate="1%").best
     assert best.settings == {"period": 1, "offset_us": math.ceil(517 * INTERVAL_US / 1125)}
     assert best.miss_rate == 0 and best.baseline.latency_mean_us == INTERVAL_US
-    assert api_calls(best).splitlines() == [
-        "device->SetFrameIntervalX(output, 16667, 1, D3D12XBOX_FRAME_INTERVAL_FLAG_NONE);",
+    assert calls(best).splitlines() == [
+        "device->SetFrameIntervalX(output, D3D12XBOX_FRAME_INTERVAL_60_HZ, 1, D3D12XBOX_FRAME_INTERVAL_FLAG_NONE);",
         "device->ScheduleFrameEventX(D3D12XBOX_FRAME_EVENT_ORIGIN, 7660, nullptr, "
         "D3D12XBOX_SCHEDULE_FRAME_EVENT_FLAG_NONE);",
     ]
@@ -65,7 +65,7 @@ def test_the_winner_is_confirmed_on_another_seed():
         run_on_threads(tasks, on_outcome)
 
     fitted = framepace.fit(study(), miss_rate=0.01, executor=watching)
-    assert seeds[0] == {0} and seeds[-1] == {1}
+    assert seeds[1] == {0} and seeds[-2] == {1}  # between the baseline and the checks
     grid = fitted.grid(fitted.best).with_run(seed=1, devices=fitted.best.confirmed_frames // 600)
     assert evaluate({"fixed": grid})["fixed"]["miss_rate"] == fitted.best.miss_rate
 
@@ -92,7 +92,7 @@ def test_the_period_is_chosen_and_an_impossible_target_is_an_answer():
     fitted = framepace.fit(study(gpu_graphics_ms=15), miss_rate=0.01)
     assert not fitted.best.feasible and fitted.best.verdict == "unreachable"
     assert fitted.best.miss_rate == pytest.approx(fitted.best.baseline.miss_rate, rel=0.1)
-    assert fitted.best.unavoidable_share > 0.9 and "No offset can hold 60 fps" in str(fitted)
+    assert fitted.best.unavoidable_share > 0.9 and str(fitted).startswith("The game cannot hold 60 fps")
 
 
 def test_frames_that_are_always_late_do_not_meet_the_target():
@@ -214,7 +214,7 @@ def test_too_many_scenarios_are_read_off_the_sweep_without_its_unfinished_cells(
 def test_a_shortlist_of_many_choices_finds_as_good_a_setting(monkeypatch):
     windows = study({"tracking": {"window": [1, 2, 3, 4, 8, 64], "margin_us": range(0, 6000, 500)}})
     whole = framepace.fit(windows, miss_rate=0.01).best
-    monkeypatch.setattr(recommending, "_MOST_BRANCHES", 1)
+    monkeypatch.setattr(recommending, "_MOST_FAMILIES", 1)
     assert framepace.fit(windows, miss_rate=0.01).best.settings == whole.settings
     assert whole.settings["window"] == 64
 
@@ -224,7 +224,50 @@ def test_names_stay_text_in_a_notebook():
     assert "&lt;img src=x&gt;" in fitted._repr_html_() and "<img" not in fitted._repr_html_()
 
 
-@pytest.mark.parametrize("rate", [0, 1, -0.1, math.nan, "lots", 1e-9, None])
+@pytest.mark.parametrize("rate", [0, 1, -0.1, math.nan, "lots", 1e-9])
 def test_a_bad_target_is_refused(rate):
     with pytest.raises(framepace.InputError, match="miss rate"):
         framepace.fit(study(), miss_rate=rate)
+
+
+def test_devices_are_added_where_they_are_the_unit():
+    spread = framepace.Study(workload={"gpu_graphics_ms": 7, "device_spread": 0.1})
+    best = framepace.fit(spread, miss_rate=0.001).best
+    sigma = math.sqrt(math.log1p(0.1**2))
+    slowness = NormalDist(math.log(7000) - sigma**2 / 2, sigma)
+    true_rate = 1 - slowness.cdf(math.log(INTERVAL_US - best.settings["offset_us"]))
+    assert best.feasible and 0.0002 < true_rate <= best.miss_rate_interval[1] <= 0.001
+
+
+def test_one_listed_offset_gets_its_own_figures():
+    fitted = framepace.fit(study({"fixed": {"offset_us": 3000}}, jitter=0), miss_rate=0.01)
+    assert fitted.best.as_listed.settings == {"period": 1, "offset_us": 3000}
+    assert fitted.best.as_listed.latency_mean_us == pytest.approx(INTERVAL_US - 3000, abs=15)
+    assert (
+        "As listed" in str(fitted) and framepace.fit(study(jitter=0), miss_rate=0.01).best.as_listed is None
+    )
+
+
+def notched(frame, state, margin_us=0.0, max_period=3):
+    """Its lead is enough only in a narrow range of margins, and at the longest."""
+    lead_us = (
+        10_000.0 if abs(margin_us - 21_000) < 300 else 2_000.0 + 8_000 * abs(margin_us - 21_000) / 60_000
+    )
+    lead_us = 45_000.0 if margin_us > 40_000 else lead_us
+    frame.period = lead_us / frame.interval_us + 1
+    return lead_us
+
+
+def test_what_a_study_lists_does_not_narrow_the_search_of_a_policy_that_changes_period():
+    for listed in ([1000, 45_000], [1000, 21_000, 45_000]):
+        best = framepace.fit(
+            study({"mine": {"kind": notched, "margin_us": listed}}, jitter=0), miss_rate=0.01
+        ).best
+        assert best.changes_period and best.latency_mean_us == pytest.approx(10_000, abs=20)
+
+
+def test_a_margin_may_be_negative():
+    spiky = study(
+        {"tracking": {"estimator": "max", "window": 128}}, jitter=0.02, spike_rate=0.004, spike_ms=3
+    )
+    assert framepace.fit(spiky, miss_rate=0.2).best.settings["margin_us"] < 0

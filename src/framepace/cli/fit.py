@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,25 +11,40 @@ import typer
 
 from framepace.cli.capture_options import (
     ColumnOption,
+    CpuFromOption,
     CpuMsOption,
     GpuMsOption,
     StreamOption,
     capture_options,
 )
-from framepace.cli.sweep import MissRate, Overwrite
+from framepace.cli.sweep import Overwrite
 from framepace.sweeps.base.errors import InputError
 
-_GAME, _SEARCH = "The game and its display", "What is searched"
+_in_game = partial(typer.Option, rich_help_panel="The game and its display")
+_in_search = partial(typer.Option, rich_help_panel="What is searched")
 
 
 def fit(
-    path: Annotated[
-        Path, typer.Argument(metavar="SOURCE", help="A capture, a study file or a result folder.")
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="SOURCE...",
+            help="Captures, or a folder or pattern of them; or one study file or result folder.",
+        ),
     ],
     fps: Annotated[
         float | None, typer.Option(help="The frame rate to hold. Default: the study's, or 60.")
     ] = None,
-    miss_rate: MissRate = "0.1%",
+    miss_rate: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RATE",
+            help="The target, as 0.001 or 0.1%. Default: today's misses plus 0.1 points; 0.1% for a study.",
+        ),
+    ] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Also print every policy and check.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
     folder: Annotated[
         Path | None,
@@ -37,68 +53,55 @@ def fit(
         ),
     ] = None,
     overwrite: Overwrite = False,
-    refresh_hz: Annotated[
-        float | None, typer.Option(help="Default: 60, or 120 where the fps needs it.", rich_help_panel=_GAME)
+    current_period: Annotated[
+        int | None, _in_game(help="The period that the game uses today. Default: the shortest that serves.")
     ] = None,
-    resolution: Annotated[
-        str | None, typer.Option(help="720p, 1080p (the default), 1440p or 2160p.", rich_help_panel=_GAME)
+    refresh_hz: Annotated[float | None, _in_game(help="Default: 60, or 120 where the fps needs it.")] = None,
+    resolution: Annotated[str | None, _in_game(help="720p, 1080p (the default), 1440p or 2160p.")] = None,
+    vrr_min_hz: Annotated[float | None, _in_game(help="Fit for variable refresh, down to this rate.")] = None,
+    flip_lead_us: Annotated[
+        int | None, _in_game(help="How long before a flip the display needs a frame.")
     ] = None,
-    cpu_scale: Annotated[
-        float | None, typer.Option(help="Multiply CPU times, for other hardware.", rich_help_panel=_GAME)
+    min_pixel_share: Annotated[
+        float | None, _in_game(help="Use dynamic resolution, down to this share of the pixels.")
     ] = None,
-    gpu_scale: Annotated[
-        float | None, typer.Option(help="Multiply GPU times, for other hardware.", rich_help_panel=_GAME)
+    cpu_scale: Annotated[float | None, _in_game(help="Multiply CPU times, for other hardware.")] = None,
+    gpu_scale: Annotated[float | None, _in_game(help="Multiply GPU times, for other hardware.")] = None,
+    max_period: Annotated[
+        int | None, _in_search(help="The longest period to try. Default: 3, or the study's.")
     ] = None,
-    periods: Annotated[
-        list[int] | None,
-        typer.Option("--period", help="Try this period. Repeat for several.", rich_help_panel=_SEARCH),
+    period: Annotated[list[int] | None, _in_search(help="Try this period. Repeat for several.")] = None,
+    max_latency_ms: Annotated[
+        float | None, _in_search(help="No higher mean latency meets the target.")
     ] = None,
-    policies: Annotated[
+    policy: Annotated[
         list[str] | None,
-        typer.Option(
-            "--policy", metavar="NAME", help="Fit this policy. Repeat for several.", rich_help_panel=_SEARCH
+        _in_search(
+            metavar="NAME", help="Fit this policy, or race your own FILE.py:NAME. Repeat for several."
         ),
     ] = None,
     max_searches: Annotated[
-        int | None,
-        typer.Option(
-            min=0,
-            help="With more scenarios times policies, take the sweep's best cells.",
-            rich_help_panel=_SEARCH,
-        ),
+        int | None, _in_search(help="With more scenarios times policies, take the sweep's best cells.")
     ] = None,
     stream: StreamOption = None,
     column: ColumnOption = None,
     cpu_ms: CpuMsOption = None,
     gpu_ms: GpuMsOption = None,
+    cpu_from: CpuFromOption = None,
 ) -> None:
-    """Recommend the settings with the least latency that meet a miss-rate target."""
-    from framepace.fitting.recommending import MAX_SEARCHES, fit_source, target_of
-    from framepace.fitting.sources import Given, is_capture_path, source_of
+    """Recommend the setting with the least latency that holds a miss-rate target."""
+    from framepace.fitting.recommending import fit_source, prepared
     from framepace.report.output import claimed_for, write_fit
-    from framepace.sweeps.simulate.execution import run_on_threads
 
-    target = target_of(miss_rate)
-    given: Given = path
-    if is_capture_path(path):
-        given = capture_options(stream, column, cpu_ms, gpu_ms, None).read(path)
-    elif path.exists() and any(option is not None for option in (stream, column, cpu_ms, gpu_ms)):
-        raise InputError(f"{path} is not a capture; leave out --stream, --column, --cpu-ms and --gpu-ms")
-    changes = {
-        "fps": fps,
-        "refresh_hz": refresh_hz,
-        "resolution": resolution,
-        "period": sorted(set(periods)) if periods else None,
-        "cpu_scale": cpu_scale,
-        "gpu_scale": gpu_scale,
-    }
-    source = source_of(given, target, changes, policies)
+    period = period or None
+    reading = capture_options(stream, column, cpu_ms, gpu_ms, cpu_from)
+    source, options = prepared(paths, locals(), policy or (), reading.read)
+    if not source.captures and reading.given:
+        raise InputError(f"{paths[0]} is not a capture; leave out {' and '.join(reading.given)}")
     with claimed_for(source, folder, overwrite) if folder else nullcontext():
-        fitted = fit_source(
-            source, target, MAX_SEARCHES if max_searches is None else max_searches, run_on_threads
-        )
+        fitted = fit_source(source, options, progress=True)
         if folder:  # first, since a reader such as `head` may close stdout
             write_fit(fitted, source, folder)
-        print(json.dumps(fitted.to_dict(), indent=1) if as_json else fitted, flush=True)
+        print(json.dumps(fitted.to_dict(), indent=1) if as_json else fitted.in_words(verbose), flush=True)
         if folder:
             print(f"\nReport: {folder / 'report.html'}", file=sys.stderr if as_json else sys.stdout)

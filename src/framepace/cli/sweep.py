@@ -67,12 +67,13 @@ def _executor(
 
 
 def _recommend(folder: Path, tree: "xr.DataTree", study: "Study", target: float, run: "Executor") -> None:
-    from framepace.fitting.recommending import MAX_SEARCHES, fit_source
+    from framepace.fitting.options import Options
+    from framepace.fitting.recommending import fit_source
     from framepace.fitting.sources import Source
     from framepace.report.output import write_fit
 
     source = Source(study, tree)
-    fitted = fit_source(source, target, MAX_SEARCHES, run)
+    fitted = fit_source(source, Options(miss_rate=target), run, progress=True)
     write_fit(fitted, source, folder)  # first, since a reader such as `head` may close stdout
     print(f"{fitted}\n\nReport: {folder / 'report.html'}")
 
@@ -119,7 +120,7 @@ def sweep(
     from framepace.sweeps.run.sources import study_at
 
     study = study_at(source, run_stored_code=run_stored_code)
-    from framepace.fitting.recommending import target_of
+    from framepace.fitting.options import target_of
     from framepace.sweeps.run.sweeping import check_policies, sweep_into
     from framepace.sweeps.simulate.estimating import estimate_sweep
     from framepace.sweeps.store.folder import check_fit_files, claimed

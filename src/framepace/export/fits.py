@@ -7,7 +7,6 @@ from pathlib import Path
 
 from framepace.export.modes import Shipped
 from framepace.fitting import Fit, Recommendation, fit
-from framepace.fitting.recommending import DEFAULT_TARGET
 from framepace.fitting.wording import answer, named_text, parameter_text, printable, rate_text
 from framepace.sweeps.base.errors import InputError, suggest
 from framepace.sweeps.store import changed_rules
@@ -35,10 +34,9 @@ def holds_fit(source: Path) -> bool:
 
 
 def _fitted_now(source: Fit | Sequence[Path], request: Request) -> Fit:
-    saved = source if isinstance(source, Fit) else None
     return fit(
-        saved.study if saved else source[0],
-        miss_rate=request.miss_rate or (saved.target_miss_rate if saved else DEFAULT_TARGET),
+        source,
+        miss_rate=request.miss_rate,
         fps=request.fps,
         period=request.period,
         policies=request.policy,

@@ -1,80 +1,123 @@
-"""Sets a winner beside offset 0, and beside itself when the model or the game is not as assumed."""
+"""Sets a winner beside its neighbours, and beside itself when the model or the game is not as assumed."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from framepace.fitting.confirming import fresh_seed
-from framepace.fitting.contests import Contest, Point, outcomes_of
-from framepace.fitting.effort import check_devices
-from framepace.fitting.evidence import lengthened
-from framepace.fitting.knobs import FRAME_CHOICES, named
-from framepace.fitting.records import Change, Margin, Score, Sensitivity
+from framepace.fitting.entries import Alternative, Change, Margin, Score, Sensitivity
+from framepace.fitting.families import spread
+from framepace.fitting.judging import excess_rates, pooled
+from framepace.fitting.ranking import Goal, Standings, rank
+from framepace.fitting.sampling import check_devices, fresh_seed
+from framepace.fitting.search import Search, is_whole
+from framepace.fitting.trials import Floats, measure
+from framepace.kernels.limits import MAX_STAGE_US
 from framepace.sweeps.simulate.execution import Executor
 from framepace.sweeps.simulate.tracing import trace_columns
 from framepace.sweeps.study.grid import Grid
 
-MORE_LOAD = 1.1
-TIMING_ERROR_US = 500
+_MORE_LOAD, _TIMING_ERROR_US = 1.1, 500
 _MOST_TRACED_FRAMES = 20_000
 _MOST_FRONTIER_POINTS = 24
+_FASTER_ALLOWANCES, _SAFER_ALLOWANCES = 3, -0.75  # added to the target
+_NOTABLY_FASTER = 0.98
 
 
-def _cell(contest: Contest) -> Grid:
-    """The winner, on the draws that confirmed it."""
-    cell = contest.winner.cell
-    return cell.with_run(seed=fresh_seed(contest), devices=check_devices(cell.run, contest.target))
+def excess_by_capture(search: Search) -> Floats:
+    """How far over each capture's target the winner is likely to be."""
+    (family, position), trials = search.chosen, search.trials
+    played = pooled(
+        search.families, trials[is_whole(trials) & (trials.family == family) & (trials.position == position)]
+    )
+    excess: Floats = excess_rates(
+        search.families, played, search.reference(is_whole), search.baseline.limits
+    )[0]
+    return excess
 
 
-def _with_timing_error(contest: Contest, cell: Grid) -> tuple[str, Grid]:
+def _played(search: Search, cell: Grid) -> Grid:
+    """On the capture that decided the winner, or the draws that confirmed it."""
+    if search.replays:
+        return search.replays[int(excess_by_capture(search).argmax())].played(cell)
+    return cell.with_run(seed=fresh_seed(cell.run), devices=check_devices(cell.run, search.goal.target))
+
+
+def _winning_cell(search: Search) -> Grid:
+    family, position = search.chosen
+    return _played(search, search.families[family].cells(position))
+
+
+def _with_timing_error(search: Search, cell: Grid) -> tuple[str, Grid]:
     """An error that the policy cannot see, where its parameters can express one."""
-    values, branch = cell.parameters, contest.winner.branch
+    values, family = cell.parameters, search.families[search.chosen[0]]
     late = "With the origin 0.5 ms late"
-    takes_any_margin = isinstance(values["kind"], str)  # a user's function may not expect a negative one
-    if branch.knob.key == "margin_us" and (takes_any_margin or values["margin_us"] >= TIMING_ERROR_US):
-        return late, cell.with_values(margin_us=values["margin_us"] - TIMING_ERROR_US)
-    if branch.knob.key == "offset_us" and values["offset_us"] + TIMING_ERROR_US < branch.machine.interval_us:
-        return late, cell.with_values(offset_us=values["offset_us"] + TIMING_ERROR_US)
-    longer, added_us = "With every frame 0.5 ms longer", TIMING_ERROR_US / (values["cpu_scale"] or 1)
+    if family.key == "margin_us":
+        return late, cell.with_values(margin_us=values["margin_us"] - _TIMING_ERROR_US)
+    if family.key == "offset_us" and values["offset_us"] + _TIMING_ERROR_US < family.machine.interval_us:
+        return late, cell.with_values(offset_us=values["offset_us"] + _TIMING_ERROR_US)
+    longer, added_us = "With every frame 0.5 ms longer", _TIMING_ERROR_US / (values["cpu_scale"] or 1)
     if values["capture"] and values["cpu_update_ms"] is None:
-        return longer, cell.with_values(capture=lengthened(values["capture"], 0, added_us))
+        loads_us = values["capture"].loads_us.copy()
+        loads_us[:, 0] = np.minimum(loads_us[:, 0] + added_us, MAX_STAGE_US)
+        return longer, cell.with_values(capture=replace(values["capture"], loads_us=loads_us))
     return longer, cell.with_values(cpu_update_ms=(values["cpu_update_ms"] or 0) + added_us / 1000)
 
 
-def _variants(contest: Contest) -> dict[Change, tuple[str, Grid]]:
-    cell = _cell(contest)
-    values = cell.parameters
-    throttle = "in_flight" if values["throttle"] == "deadline" else "deadline"
-    heavier = cell.with_values(**{key: values[key] * MORE_LOAD for key in ("cpu_scale", "gpu_scale")})
-    return {
-        "throttle": (f"Under the other throttle reading, {throttle}", cell.with_values(throttle=throttle)),
-        "load": ("With 10 % more load", heavier),
-        "timing": _with_timing_error(contest, cell),
-    }
+def _variants(search: Search) -> dict[Change, tuple[str, Grid]]:
+    cell = _winning_cell(search)
+    values, variants = cell.parameters, dict[Change, tuple[str, Grid]]()
+    if search.families[0].machine.longest_wait_us:
+        fixed_display = cell.with_values(**{cell.name_of("display", "vrr_min_hz"): None})
+        variants["fixed_display"] = "On a display with fixed refresh", fixed_display
+    else:
+        throttle = "in_flight" if values["throttle"] == "deadline" else "deadline"
+        variants["throttle"] = (
+            f"Under the other throttle reading, {throttle}",
+            cell.with_values(throttle=throttle),
+        )
+    heavier = cell.with_values(**{key: values[key] * _MORE_LOAD for key in ("cpu_scale", "gpu_scale")})
+    return variants | {"load": ("With 10 % more load", heavier), "timing": _with_timing_error(search, cell)}
 
 
-def _baseline(contest: Contest) -> Grid:
-    """A policy that sets its own period is compared at the one that its latency shows."""
-    machine = contest.winner.branch.machine
-    period = machine.period
-    if machine.max_period > period:
-        period = min(max(math.ceil(contest.winner.latency_us / machine.interval_us), 1), machine.max_period)
-    return _cell(contest).with_values(kind="fixed", period=period, offset_us=0, offset_fraction=None)
+class Checks(NamedTuple):
+    sensitivity: list[Sensitivity]
+    as_listed: Score | None
 
 
-def _baseline_key(contest: Contest, grid: Grid) -> tuple[Any, ...]:
-    """Policies in a scenario often have the same baseline."""
-    return *contest.scenario.values(), *(grid.parameters[key] for key in FRAME_CHOICES), grid.run
+def checks_of(searches: Sequence[Search], executor: Executor) -> dict[Search, Checks]:
+    """The figures of each winner that need trials of their own, all in one batch."""
+    variants, listed = {each: _variants(each) for each in searches}, {}
+    for search in searches:
+        family = search.families[search.chosen[0]]
+        if family.key in ("offset_us", "margin_us") and len(family.listed) == 1:
+            listed[search] = replace(family, values=np.array(family.listed))
+    grids = [grid for each in searches for _, grid in variants[each].values()]
+    measured = iter(
+        measure([*(_played(each, own.cells(0)) for each, own in listed.items()), *grids], executor)
+    )
+    as_listed = {search: next(measured).score(family.setting(0)) for search, family in listed.items()}
+    checks = {}
+    for search in searches:
+        setting = search.score(*search.chosen)
+        sensitivity = [
+            Sensitivity(change=change, description=description, **dict(next(measured).score(setting)))
+            for change, (description, _) in variants[search].items()
+        ]
+        checks[search] = Checks(sensitivity, as_listed.get(search))
+    return checks
 
 
-def _margin(contest: Contest) -> Margin | None:
-    cell, machine = _cell(contest).with_values(device_spread=0.0), contest.winner.branch.machine
-    if cell.parameters["kind"] not in ("fixed", "tracking") or contest.winner.high > contest.target:
+def margin_of(search: Search) -> Margin | None:
+    cell, machine = (
+        _winning_cell(search).with_values(device_spread=0.0),
+        search.families[search.chosen[0]].machine,
+    )
+    if cell.parameters["kind"] not in ("fixed", "tracking") or not search.winner.meets(search.goal)[0]:
         return None
-    frames = min(max(cell.run.frames, 1_000), _MOST_TRACED_FRAMES)
-    traced = trace_columns(cell.with_run(frames=frames))
+    traced = trace_columns(cell.with_run(frames=min(max(cell.run.frames, 1_000), _MOST_TRACED_FRAMES)))
     durations_us = (traced["done_us"] - traced["origin_us"])[cell.run.warmup :]
     if not len(durations_us):
         return None
@@ -87,51 +130,41 @@ def _margin(contest: Contest) -> Margin | None:
     )
 
 
-def _frontier(contest: Contest) -> list[Score]:
-    """The points tried that no other beats on both latency and rate. It ends at the first with no miss."""
-    kept: list[Point] = []
-    least_rate = np.inf
-    for point in sorted(contest.points(), key=lambda point: (point.latency_us, point.rate)):
-        if point.rate < least_rate and point.high < (kept[-1].high if kept else np.inf):
-            kept.append(point)
-            least_rate = point.rate
-    # Thinned evenly on a plot's log axis, where the search has left a crowd around the target.
-    places = -np.log([point.high for point in kept])
-    marks = np.linspace(places[0], places[-1], _MOST_FRONTIER_POINTS)
-    return [kept[index].score() for index in np.unique(np.abs(places - marks[:, None]).argmin(axis=1))]
+def frontier_of(search: Search) -> list[Score]:
+    """The settings tried that no other beats on both latency and misses, among those with the winner's pixels."""
+    standings = search.standings
+    missed = (
+        pooled(search.families, search.trials[is_whole(search.trials)]).rates[0, ..., 0].mean(axis=1)
+        if search.replays
+        else standings.rate
+    )
+    comparable = np.isfinite(missed) & ~(np.abs(standings.pixel_share / search.winner.pixel_share - 1) > 0.02)
+    rows = np.lexsort((missed, standings.latency_us))
+    rows = rows[comparable[rows]]
+    rows = rows[missed[rows] < np.minimum.accumulate([math.inf, *missed[rows]])[:-1]]
+    rows = rows[spread(0, len(rows) - 1, _MOST_FRONTIER_POINTS)] if len(rows) else rows
+    return [search.score(standings.family[row], standings.position[row]) for row in rows]
 
 
-def checks_of(contests: Sequence[Contest], executor: Executor) -> dict[Contest, dict[str, Any]]:
-    """The fields of each contest's Recommendation that go beyond its winner's own figures."""
-    variants = {contest: _variants(contest) for contest in contests}
-    own_baselines = {contest: _baseline(contest) for contest in contests}
-    grids: dict[Any, Grid] = {_baseline_key(*pair): pair[1] for pair in own_baselines.items()}
-    grids |= {
-        (contest, change): grid for contest in contests for change, (_, grid) in variants[contest].items()
-    }
-    outcomes = {
-        key: row[0] for key, row in zip(grids, outcomes_of(list(grids.values()), executor), strict=True)
-    }
-    checks = {}
-    for contest, baseline in own_baselines.items():
-        at_zero, missed = outcomes[_baseline_key(contest, baseline)], contest.winner.outcome.miss_rate
-        chosen = {key: value for key, value in contest.winner.branch.choices.items() if key in FRAME_CHOICES}
-        settings = named({**chosen, "period": baseline.parameters["period"], "offset_us": 0})
-        checks[contest] = {
-            "baseline": Score(settings=settings, **at_zero.figures()),
-            "unavoidable_share": min(at_zero.miss_rate / missed, 1)
-            if missed and not at_zero.hang_rate
-            else None,
-            "sensitivity": [
-                Sensitivity(
-                    change=change,
-                    description=description,
-                    settings=contest.winner.settings,
-                    **outcomes[contest, change].figures(),
-                )
-                for change, (description, _) in variants[contest].items()
-            ],
-            "margin": _margin(contest),
-            "frontier": _frontier(contest),
-        }
-    return checks
+def neighbours_of(best: Score, searches: Sequence[Search]) -> tuple[Alternative | None, Alternative | None]:
+    """Among all of a game's policies, the best settings for a somewhat looser target and for a tighter one."""
+    standings = Standings.joined([each.standings for each in searches])
+    owners = np.repeat(np.arange(len(searches)), [len(each.standings) for each in searches])
+    goal, allowance = searches[0].goal, searches[0].baseline.limits.miss_rate[0]
+
+    def best_of(judged: Standings, goal: Goal) -> Alternative:
+        row = rank(judged, goal)[0]
+        search = searches[owners[row]]
+        return Alternative(
+            policy=search.grid.name, **dict(search.score(judged.family[row], judged.position[row]))
+        )
+
+    faster = best_of(standings, replace(goal, target=goal.target + _FASTER_ALLOWANCES * allowance))
+    tighter = Goal(
+        goal.target + _SAFER_ALLOWANCES * allowance, goal.tied_rate / 4, goal.handicap, goal.most_pixels
+    )
+    safer = best_of(standings.without_limits(), tighter)
+    return (
+        faster if faster.latency_mean_us < _NOTABLY_FASTER * best.latency_mean_us else None,
+        safer if safer.miss_rate < best.miss_rate - allowance / 10 else None,
+    )

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from framepace.fitting.records import Formula, Named, Recommendation
+from framepace.fitting.entries import Formula, Named, Recommendation
 from framepace.sweeps.study.tables import Workload
 
 _SAFER = {"margin_us": 1, "offset_us": -1}

@@ -1,5 +1,6 @@
 """What `fit` returns, and its file, recommendation.json."""
 
+from collections.abc import Callable
 from html import escape
 from os import PathLike
 from pathlib import Path
@@ -9,8 +10,11 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field, PrivateAttr
 
-from framepace.fitting.records import CaptureEvidence, Formula, Recommendation, Record
-from framepace.fitting.wording import in_words, rate_text, table_rows
+from framepace.fitting.entries import CaptureSummary, Formula, JsonModel, Recommendation
+from framepace.fitting.options import Options
+from framepace.fitting.replays import replayed
+from framepace.fitting.summary import in_words, table_rows
+from framepace.fitting.wording import rate_text, scaling_keys
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.base.files import check_output, write_file
 from framepace.sweeps.base.spreadsheet import write_csv
@@ -23,21 +27,35 @@ from framepace.sweeps.study.grid import Grid
 from framepace.sweeps.study.study import Study
 
 _MOST_HTML_ROWS = 200
-_TABLE_FIGURES = ("late_rate", "latency_mean_us", "latency_p99_us")
+_TABLE_FIGURES = ("late_rate", "latency_mean_us", "latency_p99_us", "animation_error_us")
 
 
-class Fit(Record):
-    """A recommendation for each scenario and policy, best first within a scenario. It prints in words."""
+class Fit(JsonModel):
+    """A recommendation for each scenario and policy, best first within a scenario. It prints in words.
+
+    Attributes
+    ----------
+    target_miss_rate
+        The target as an absolute rate. Over several captures or scenarios, the loosest.
+    recommendations, formulas, capture, notes
+        See docs/fit.md.
+    options
+        What was asked for, so that `framepace.fit(this)` can ask again.
+    provenance
+        As in the root of a sweep's store.
+    """
 
     target_miss_rate: float
     recommendations: list[Recommendation]
     formulas: list[Formula] = Field(default_factory=list)
-    capture: CaptureEvidence | None = None
+    capture: CaptureSummary | None = None
     notes: list[str] = Field(default_factory=list)
-    provenance: dict[str, Any] = Field(default_factory=dict)  # as in the root of a sweep's store
+    options: Options | None = None
+    provenance: dict[str, Any] = Field(default_factory=dict)
 
     _study: Study | None = PrivateAttr(None)
     _folder: Path | None = PrivateAttr(None)
+    _trials: Callable[[], pd.DataFrame] | None = PrivateAttr(None)
 
     @property
     def best(self) -> Recommendation:
@@ -60,19 +78,33 @@ class Fit(Record):
             self._study = study_of(record)
         return self._study
 
+    @property
+    def trials(self) -> pd.DataFrame:
+        """Every trial of the search: a row for each setting and what it was played on. It is not saved."""
+        if self._trials is None:
+            raise InputError("a saved fit keeps each policy's frontier, and not its trials; fit it again")
+        return self._trials()
+
     def grid(self, recommendation: Recommendation) -> Grid:
-        """The one cell that a recommendation names, to trace, simulate or export."""
+        """The one cell that a recommendation names, to trace, simulate or export.
+
+        Of several captures it plays the one that decided the setting. `replays.replayed` puts it on any other.
+        """
         name = recommendation.policy
         if not recommendation.settings:
             raise InputError(f"policy {name} has no recommended setting: {' '.join(recommendation.notes)}")
         grid = Grid(name, self.study.parameters(name), self.study.run)
         values: dict[str, Any] = {**recommendation.scenario, **recommendation.settings}
-        if "capture" in values:
-            captures = values_of(grid.parameters["capture"])
-            values["capture"] = next(each for each in captures if str(each) == values["capture"])
+        values |= {grid.name_of("scaling", key): each for key, each in (recommendation.scaling or {}).items()}
+        if recommendation.decided_by:
+            values["capture"] = recommendation.decided_by
+        for key in values.keys() & {"capture", grid.name_of("scaling", "kind")}:  # these go by their labels
+            values[key] = next(each for each in values_of(grid.parameters[key]) if str(each) == values[key])
         if "offset_us" in values:
             values["offset_fraction"] = None
-        return grid.with_values(**values)
+        grid = grid.with_values(**values)
+        grid = grid.with_values(**{key: listed[0] for key, listed in grid.axes.items()})  # of other scalers
+        return replayed(grid, values["capture"]) if recommendation.decided_by else grid
 
     def to_dataframe(self) -> pd.DataFrame:
         """The lookup table: a row for each scenario and policy."""
@@ -92,7 +124,8 @@ class Fit(Record):
             for each in chosen
         ]
         keys = columns([{**each.scenario, "policy": each.policy} for each in chosen])
-        return pd.concat([keys, columns([each.settings for each in chosen]), pd.DataFrame(figures)], axis=1)
+        settings = columns([{**each.settings, **scaling_keys(each)} for each in chosen])
+        return pd.concat([keys, settings, pd.DataFrame(figures)], axis=1)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes recommendation.json and lookup.csv into a folder, or the first to a path ending in .json."""
@@ -115,8 +148,12 @@ class Fit(Record):
         loaded._folder = path.parent.absolute()
         return loaded
 
+    def in_words(self, verbose: bool = False) -> str:
+        """What `framepace fit` prints."""
+        return in_words(self, verbose)
+
     def __str__(self) -> str:
-        return in_words(self)
+        return self.in_words()
 
     __repr__ = __str__
 

@@ -1,153 +1,267 @@
-"""Scans each branch's whole range, then closes in on its most promising edge or dip with ever more frames."""
+"""The steps of a search. Each reads the table of trials and says which rows to add."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from framepace.fitting.contests import Branch, Contest, Point, Probe, try_out
-from framepace.fitting.effort import GROWTH, next_devices, probes
+from framepace.fitting.baseline import Baseline
+from framepace.fitting.entries import Score
+from framepace.fitting.families import Family, spread
+from framepace.fitting.judging import Reference, current, judge_draws, judge_replays
+from framepace.fitting.ranking import PIXEL_TOLERANCE, Goal, Standings, rank
+from framepace.fitting.replays import WHOLE
+from framepace.fitting.sampling import GROWTH, fresh_seed, next_devices, scan_devices
+from framepace.fitting.trials import Bools, Experiment, Request, Step, Trials, try_out
+from framepace.kernels.limits import LANES
 from framepace.sweeps.simulate.execution import Executor
+from framepace.sweeps.study.grid import Grid
 
-_SCAN_POINTS, _MOST_LISTED_POINTS = 32, 96
-_MOST_ROUNDS = 14
-_AMPLY_MET = 0.1  # of the target: longer periods are then of no interest, even to the frontier
+_MOST_ROUNDS, _ATTEMPTS = 14, 5
+_FEWEST_PROBES, _REPLAY_PROBES, _WINDOWS_A_ROUND = 8, 32, 2
+_RUNGS, _STRIDE_GROWTH = (0, 1, 2, 4), 3
 _WIDE_INTERVAL = 3  # times the width that independent misses would give
+_SHORTEST_FRAME = 0.1  # in intervals
+
+
+@dataclass(frozen=True, eq=False)
+class Search(Experiment):
+    """One policy in one game."""
+
+    baseline: Baseline
+    goal: Goal
+
+    @property
+    def grid(self) -> Grid:
+        """That of the first family, with the final run."""
+        return self.families[0].grid
+
+    def reference(self, keeps: Callable[[Trials], Bools]) -> Reference:
+        reference = self.baseline.reference
+        return reference._replace(trials=reference.trials[keeps(reference.trials)])
+
+    def judge(self, keeps: Callable[[Trials], Bools]) -> Standings:
+        """The standings by some of the trials."""
+        trials, limits = self.trials[keeps(self.trials)], self.baseline.limits
+        if self.replays:
+            return judge_replays(self.families, trials, self.reference(keeps), limits, self.goal.target)
+        return judge_draws(self.families, trials, limits)
+
+    @cached_property
+    def standings(self) -> Standings:
+        return self.judge(is_whole)
+
+    @cached_property
+    def winner(self) -> Standings:
+        """One row. Where loads are drawn, only a confirmed setting can win."""
+        standings = self.standings
+        if (self.trials.step == Step.CONFIRM).any():
+            standings = self.judge(lambda trials: trials.step == Step.CONFIRM)
+        return standings[rank(standings, self.goal)[:1]]
+
+    @property
+    def chosen(self) -> tuple[int, int]:
+        """The winner's family and position."""
+        return int(self.winner.family[0]), int(self.winner.position[0])
+
+    def trials_of(self, family: int, position: int) -> Trials:
+        """What a setting's figures come from: its last trial, or one on each whole capture as recorded."""
+        own = self.trials.of_setting(family, position)
+        confirmed = own[own.step == Step.CONFIRM]
+        return own[is_whole(own)] if self.replays else current(confirmed if len(confirmed) else own)
+
+    def score(self, family: int, position: int) -> Score:
+        trials = self.trials_of(family, position)
+        return trials.score(self.families[family].setting(position), trials.frames)
+
+
+def is_whole(trials: Trials) -> Bools:
+    is_whole: Bools = trials.stretch == WHOLE
+    return is_whole
+
+
+def _is_in_play(search: Search, standings: Standings) -> Bools:
+    fewest_pixels = (1 - PIXEL_TOLERANCE) * search.goal.most_pixels
+    return standings.is_allowed & ~(standings.pixel_share < fewest_pixels)
+
+
+def _bar_us(search: Search) -> float:
+    """The least latency that is known to meet the target."""
+    standings = search.standings
+    met = standings.meets(search.goal) & _is_in_play(search, standings)
+    return float(standings.latency_us[met].min(initial=math.inf))
+
+
+def scan(search: Search, period: int) -> list[Request]:
+    """The whole range of each family with this longest period, unless its latency has to be too high."""
+    is_first = not len(search.trials)
+    may_add_pixels = bool(search.grid.scalers) and math.isnan(search.goal.most_pixels)
+    bar_us = math.inf if is_first or may_add_pixels else _bar_us(search)
+    limit_us = search.baseline.limits.latency_us.max()
+
+    def may_win(family: Family) -> bool:
+        least_us = (period - 1 + _SHORTEST_FRAME) * family.machine.interval_us
+        return bool(least_us < limit_us and (family.changes_period or least_us < bar_us))
+
+    # Fixed offsets are cheap, and show what a longer period would buy.
+    is_cheap = bool(search.replays) and search.grid.parameters["kind"] == "fixed"
+    devices = 1 if search.replays else scan_devices(search.grid, search.goal.target)
+    return [
+        Request(Step.SCAN, index, family.scan_positions(), devices)
+        for index, family in enumerate(search.families)
+        if family.machine.max_period == period and (is_first or is_cheap or may_win(family))
+    ]
 
 
 class Window(NamedTuple):
-    """A span of a branch that may hold a setting with latency as low as `promise_us`."""
+    """A span of a family that may hold a setting with latency as low as `promise_us`."""
 
     promise_us: float
-    branch: Branch
+    family: int
     first: int
     last: int
 
 
-def _spread(first: int, last: int, count: int) -> list[int]:
-    return sorted(set(np.rint(np.linspace(first, last, count)).astype(int).tolist()))
+def _windows(family: Family, own: Standings, hopeful: Bools, proven: Bools) -> Iterator[Window]:
+    """Each edge between settings that pass and fail, and the dip in latency: too little margin makes frames queue."""
+    last = len(own) - 1
+    lowest = int(np.where(hopeful, own.latency_us, math.inf).argmin())
+
+    def settled_from(row: int, side: int) -> int:
+        while hopeful[row] and not proven[row] and 0 <= row + side <= last:
+            row += side
+        return int(own.position[row])
+
+    for row in range(len(own)):
+        sides = [side for side in (-1, 1) if 0 <= row + side <= last]
+        if hopeful[row]:
+            open_sides = [side for side in sides if not hopeful[row + side]]
+            if not open_sides and row != lowest:
+                continue
+        elif family.changes_period and all(own.high[row] < own.low[row + side] for side in sides):
+            open_sides = sides  # changes of period can leave a narrow notch that passes
+        else:
+            continue
+        rise_us = max((own.latency_us[row + side] - own.latency_us[row] for side in sides), default=0)
+        is_dip = not open_sides and rise_us > family.step_us
+        open_sides = sides if is_dip else open_sides
+        gaps = (abs(own.position[row + side] - own.position[row]) - 1 for side in open_sides)
+        gain_us = min(max(gaps, default=0) * family.step_us, rise_us if is_dip else math.inf)
+        ends = (settled_from(row + side * (side in open_sides), side) for side in (-1, 1))
+        yield Window(own.latency_us[row] - gain_us, int(own.family[row]), *ends)
 
 
-def _scan_probe(contest: Contest, branch: Branch) -> Probe:
-    even = _spread(0, len(branch.knob.values) - 1, max(_SCAN_POINTS, probes(contest.devices)))
-    listed = branch.listed[:: max(math.ceil(len(branch.listed) / _MOST_LISTED_POINTS), 1)]
-    return Probe(branch, sorted({*even, *listed}), contest.devices, contest.grid.run.seed)
-
-
-def scan(contests: Sequence[Contest], executor: Executor) -> None:
-    """Takes periods in turn, since no latency at period P is under P - 1 intervals."""
-    for period in sorted({branch.machine.period for contest in contests for branch in contest.branches}):
-        wanted = []
-        for contest in contests:
-            ample = contest.target * _AMPLY_MET
-            met = [
-                point for point in contest.points() if point.high <= contest.target and point.rate <= ample
-            ]
-            bar_us = min((point.latency_us for point in met), default=math.inf)
-            wanted += [
-                _scan_probe(contest, branch)
-                for branch in contest.branches
-                if branch.machine.period == period and (period - 1) * branch.machine.interval_us < bar_us
-            ]
-        try_out(wanted, executor)
-
-
-def _is_hopeful(point: Point, contest: Contest) -> bool:
-    """More frames could still show that it meets the target, if they have not already."""
-    return (point.high if point.devices >= contest.grid.run.devices else point.low) <= contest.target
-
-
-def _windows(contest: Contest, branch: Branch) -> Iterator[Window]:
-    points = sorted(branch.points.values(), key=lambda point: point.position)
-    hopeful = [_is_hopeful(point, contest) for point in points]
-    if not any(hopeful):
-        return
-    step_us = branch.knob.step_us
-    lowest = min(
-        (index for index, hope in enumerate(hopeful) if hope), key=lambda index: points[index].latency_us
+def final_devices(search: Search) -> int:
+    """Misses that come in bursts, or from a few devices, tell less. A capture tells no more for more runs."""
+    trials, run, target = search.trials, search.grid.run, search.goal.target
+    if search.grid.parameters["capture"]:
+        return 1 if search.replays else run.devices
+    near = trials[
+        (trials.devices == run.devices) & (trials.miss_rate <= target) & (trials.step < Step.CONFIRM)
+    ]
+    usual_width = 2 * math.sqrt(target / (run.devices * run.frames))
+    return run.devices * (
+        GROWTH if (near.miss_rate_high - near.miss_rate > _WIDE_INTERVAL * usual_width).any() else 1
     )
 
-    def reach(index: int, side: int) -> int:
-        """The position of the nearest point that is settled one way or the other."""
-        while hopeful[index] and points[index].high > contest.target and 0 <= index + side < len(points):
-            index += side
-        return points[index].position
 
-    for index, point in enumerate(points):
-        sides = [side for side in (-1, 1) if 0 <= index + side < len(points)]
-        edges = [side for side in sides if not hopeful[index + side]]
-        if not hopeful[index] or not (edges or index == lowest):
-            continue
-        # Latency need not fall all the way to the edge: too little margin makes frames queue.
-        rises_us = {side: points[index + side].latency_us - point.latency_us for side in sides}
-        dips = index == lowest and not edges and max(rises_us.values(), default=0) > step_us
-        open_sides = sides if dips else edges
-        gaps = [abs(points[index + side].position - point.position) - 1 for side in open_sides]
-        gain_us = max(gaps, default=0) * step_us
-        yield Window(
-            point.latency_us - (min(gain_us, max(rises_us.values())) if dips else gain_us),
-            branch,
-            *(reach(index + side * (side in open_sides), side) for side in (-1, 1)),
-        )
+def _is_decided(search: Search) -> bool:
+    """Whether the confirmed winner is as good as anything that the search has seen."""
+    if not (search.trials.step == Step.CONFIRM).any():
+        return False
+    if math.isinf(search.winner.rate[0]):
+        return not np.isfinite(search.standings.rate).any()
+    return bool(search.winner.meets(search.goal)[0] or not search.standings.meets(search.goal).any())
 
 
-def _around(point: Point) -> Window:
-    positions = point.branch.points
-    first = max((each for each in positions if each < point.position), default=point.position)
-    last = min((each for each in positions if each > point.position), default=point.position)
-    return Window(point.latency_us, point.branch, first, last)
-
-
-def _probe(contest: Contest, window: Window) -> Probe:
-    """Tries the window afresh. Its points from rounds with fewer frames give way."""
-    points = window.branch.points
-    for position, point in list(points.items()):
-        if window.first <= position <= window.last and point.devices < contest.devices:
-            del points[position]
-    positions = [
-        each for each in _spread(window.first, window.last, probes(contest.devices)) if each not in points
+def refine(search: Search) -> list[Request]:
+    """Closes in on the most promising windows with ever more devices, down to a scanline."""
+    if _is_decided(search):
+        return []
+    standings, goal, final = search.standings, search.goal, final_devices(search)
+    tried_on = np.ones(len(standings), np.int64) if search.replays else current(search.trials).devices
+    in_play = _is_in_play(search, standings)
+    proven = standings.meets(goal) & in_play
+    hopeful = proven | (in_play & (standings.low <= goal.target) & (tried_on < final))
+    windows = [
+        window
+        for index in np.unique(standings.family)
+        if (hopeful & (own := standings.family == index)).any() or search.families[index].changes_period
+        for window in _windows(search.families[index], standings[own], hopeful[own], proven[own])
     ]
-    return Probe(window.branch, positions, contest.devices, contest.grid.run.seed)
-
-
-def _spend_more_if_bursty(contest: Contest, best: Point) -> None:
-    """Misses that come in bursts tell less. A capture's interval is set by its length, whatever is spent."""
-    run = contest.grid.run
-    usual_width = 2 * contest.target / math.sqrt(contest.planned_misses)
-    if (
-        best.devices >= run.devices
-        and not contest.grid.parameters["capture"]
-        and (
-            best.high - best.rate > _WIDE_INTERVAL * usual_width
-            and best.rate <= contest.target
-            and not contest.extended
-        )
-    ):
-        contest.grid, contest.extended = contest.grid.with_run(devices=GROWTH * run.devices), True
-
-
-def _next_probes(contest: Contest) -> list[Probe]:
-    best = contest.best()
-    _spend_more_if_bursty(contest, best)
-    bar_us = best.latency_us if best.high <= contest.target else math.inf
-    windows = [window for branch in contest.branches for window in _windows(contest, branch)]
-    if windows:
-        contest.devices = next_devices(contest.devices, contest.grid.run)
-    elif math.isfinite(best.rate):
-        windows = [_around(best)]
-    wanted: dict[Branch, Probe] = {}
-    for window in sorted(windows, key=lambda window: window.promise_us):
-        if window.promise_us > bar_us or len(wanted) == probes(contest.devices) // 4:
+    devices = int(search.trials.devices.max())
+    if hopeful.any():
+        devices = next_devices(devices, final)
+    elif math.isfinite(standings.rate[best := rank(standings, goal)[0]]):
+        beside = standings[np.arange(max(best - 1, 0), min(best + 2, len(standings)))]
+        span = beside.position[beside.family == standings.family[best]]
+        windows.append(Window(-math.inf, int(standings.family[best]), int(span[0]), int(span[-1])))
+    probes = _REPLAY_PROBES if search.replays else max(LANES // devices, _FEWEST_PROBES)
+    bar_us, requests = _bar_us(search), dict[int, Request]()
+    for window in sorted(windows):
+        if window.promise_us > bar_us or len(requests) == _WINDOWS_A_ROUND:
             break
-        if window.branch not in wanted and (probe := _probe(contest, window)).positions:
-            wanted[window.branch] = probe
-    return list(wanted.values())
+        known = standings.position[(standings.family == window.family) & (tried_on >= devices)].tolist()
+        if positions := sorted(set(spread(window.first, window.last, probes)).difference(known)):
+            requests.setdefault(window.family, Request(Step.REFINE, window.family, positions, devices))
+    return list(requests.values())
 
 
-def refine(contests: Sequence[Contest], executor: Executor) -> None:
-    """Ends when each contest's best point lies a scanline from one that is worse."""
-    for _ in range(_MOST_ROUNDS):
-        wanted = {contest: each for contest in contests if (each := _next_probes(contest))}
-        try_out([probe for each in wanted.values() for probe in each], executor)
-        contests = list(wanted)
+def confirm(search: Search, attempt: int) -> list[Request]:
+    """The best setting is only just on target, so it meets fresh draws along with a few safer ones."""
+    if search.replays or _is_decided(search):
+        return []
+    standings, devices = search.standings, final_devices(search)
+    best = rank(standings, search.goal)[0]
+    family, positions = int(standings.family[best]), [int(standings.position[best])]
+    may_hang = "gpu_program" in search.grid.parameters
+    if standings.meets(search.goal)[best]:
+        own = standings[standings.family == family]
+        room = int(own.position[np.lexsort((-own.latency_us, own.rate))[0]]) - positions[0]
+        strides = (min(rung * _STRIDE_GROWTH**attempt, abs(room)) for rung in _RUNGS)
+        positions = sorted({positions[0] + (stride if room > 0 else -stride) for stride in strides})
+    elif not may_hang:
+        devices = next_devices(int(search.trials.devices.max()), devices)
+    # A GPU program must also run on the study's own draws, as its sweep would.
+    seeds = [None] * may_hang + [fresh_seed(search.grid.run)]
+    return [Request(Step.CONFIRM, family, positions, devices, seed) for seed in seeds]
+
+
+def advanced(
+    searches: Sequence[Search], step: Callable[[Search], list[Request]], executor: Executor, rounds: int = 1
+) -> list[Search]:
+    """The searches after a step, repeated up to `rounds` times for as long as it asks for more."""
+    latest, active = list(searches), list(range(len(searches)))
+    for _ in range(rounds):
+        wanted = {index: requests for index in active if (requests := step(latest[index]))}
+        tables = try_out([(latest[index], requests) for index, requests in wanted.items()], executor)
+        for index, trials in zip(active := list(wanted), tables, strict=True):
+            latest[index] = replace(latest[index], trials=trials)
+    return latest
+
+
+def with_most_pixels(searches: Sequence[Search]) -> list[Search]:
+    """Tells each search the most pixels with which any policy holds the target in its game."""
+    most: dict[Baseline, float] = {}
+    for each in searches:
+        on_target = each.standings.pixel_share[
+            each.standings.is_allowed & (each.standings.rate <= each.goal.target)
+        ]
+        most[each.baseline] = np.fmax.reduce(on_target, initial=most.get(each.baseline, math.nan))
+    return [replace(each, goal=replace(each.goal, most_pixels=most[each.baseline])) for each in searches]
+
+
+def decided(searches: Sequence[Search], executor: Executor) -> list[Search]:
+    """Runs each search to its winner. A setting that fails its confirmation keeps that figure, so it moves on."""
+    searches = list(searches)
+    for period in sorted({family.machine.max_period for each in searches for family in each.families}):
+        searches = advanced(searches, partial(scan, period=period), executor)
+    if any(each.grid.scalers and math.isnan(each.goal.most_pixels) for each in searches):
+        searches = with_most_pixels(searches)
+    for attempt in range(_ATTEMPTS if any(not each.replays for each in searches) else 1):
+        searches = advanced(searches, refine, executor, _MOST_ROUNDS)
+        searches = advanced(searches, partial(confirm, attempt=attempt), executor)
+    return searches

@@ -1,14 +1,9 @@
-"""A fit in words, as plain text. The command line prints it, and the report escapes and reuses it."""
+"""A fit's figures and findings as plain text. The command line prints it, and the report escapes and reuses it."""
 
 import math
-import textwrap
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
-from framepace.fitting.records import Formula, Named, Recommendation, Score
-
-if TYPE_CHECKING:
-    from framepace.fitting.result import Fit
+from framepace.fitting.entries import Formula, Named, Recommendation, Score
+from framepace.snippets import calls_to_paste, measured_duration
 
 VERDICTS = {
     "met": "met",
@@ -17,9 +12,7 @@ VERDICTS = {
     "hangs": "GPU hangs",
     "unfinished": "not swept yet",
 }
-_WIDTH = 110
-_NEARLY_ALL = 0.98
-_MOST_ROWS, _MOST_FORMULAS = 40, 6
+_NOTABLE_US, _NOTABLE_SHARE = 50, 0.05
 
 
 def rate_text(rate: float) -> str:
@@ -29,7 +22,7 @@ def rate_text(rate: float) -> str:
 
 
 def ms_text(time_us: float) -> str:
-    return "-" if math.isnan(time_us) else f"{time_us / 1000:.2f} ms"
+    return "-" if math.isnan(time_us) else f"{time_us / 1000:z.2f} ms"
 
 
 def printable(text: object) -> str:
@@ -46,121 +39,166 @@ def named_text(values: Named) -> str:
     return ", ".join(f"{key} {parameter_text(value)}" for key, value in values.items())
 
 
+def scaling_keys(score: Score) -> Named:
+    """Its scaler's keys, under names that can stand beside its policy's."""
+    taken = {"kind": "scaler"} | {key: f"scaling_{key}" for key in score.settings}
+    return {taken.get(key, key): value for key, value in (score.scaling or {}).items()}
+
+
+def setting_text(policy: str, score: Score) -> str:
+    settings = dict(score.settings)
+    if settings.get("max_period") == settings["period"] and policy == "auto":
+        del settings["max_period"]
+    scaling = {key: value for key, value in scaling_keys(score).items() if key != "fixed_cost_share"}
+    if policy == "fixed" and settings.keys() == {"period", "offset_us"} and not scaling:
+        return f"offset {settings['offset_us']}{' us' * bool(settings['offset_us'])} at period {settings['period']}"
+    return f"{printable(policy)} with {named_text({**settings, **scaling})}"
+
+
 def score_text(score: Score) -> str:
     if score.hang_rate > 0:
         return f"the GPU hangs on {rate_text(score.hang_rate)} of devices"
-    return f"{rate_text(score.miss_rate)} missed, mean latency {ms_text(score.latency_mean_us)}"
+    parts = [f"latency {ms_text(score.latency_mean_us)}", f"{rate_text(score.miss_rate)} missed"]
+    if not math.isnan(score.animation_error_us):
+        parts.append(f"animation error {ms_text(score.animation_error_us)}")
+    if not math.isnan(score.pixel_share_mean):
+        parts.append(f"{rate_text(score.pixel_share_mean)} of the pixels")
+    return ", ".join(parts)
+
+
+def _trade(chosen: Recommendation) -> str:
+    """What the setting gains and loses against the baseline."""
+    if not (today := chosen.baseline) or today.hang_rate > 0:
+        return ""
+    saved_us = today.latency_mean_us - chosen.latency_mean_us
+    before, after = rate_text(today.miss_rate), rate_text(chosen.miss_rate)
+    misses = "with no more misses" if before == after else f"and misses go from {before} to {after}"
+    if abs(saved_us) < _NOTABLE_US:
+        return "It has the latency of today's setting" + ("." if before == after else f", {misses}.")
+    share = f"{100 * abs(saved_us) / today.latency_mean_us:.0f} %"
+    return (
+        f"It {'saves' if saved_us > 0 else 'costs'} {ms_text(abs(saved_us))} of latency ({share}), {misses}."
+    )
+
+
+def headline(chosen: Recommendation, target_miss_rate: float) -> str:
+    """The verdict, and what the setting saves or costs."""
+    if not chosen.settings:
+        return f"There is no setting to recommend for {printable(chosen.policy)}."
+    fps, name = (
+        f"{1e6 / chosen.interval_us:.4g} fps",
+        "a fixed offset" if chosen.kind == "fixed" else printable(chosen.policy),
+    )
+    is_today = (
+        chosen.kind == "fixed"
+        and chosen.baseline
+        and chosen.settings == chosen.baseline.settings
+        and not chosen.scaling
+    )
+    advice = (
+        "Keep today's setting: no later start is worth it."
+        if is_today
+        else f"Use {name}. {_trade(chosen)}".strip()
+    )
+    if not chosen.holds_frame_rate:
+        worst = min(chosen.captures, key=lambda each: each.achieved_fps, default=None)
+        place = f" on {printable(worst.name)}" if worst else ""
+        reached = f"it reaches {(worst or chosen).achieved_fps:.1f} fps{place}"
+        return f"The game cannot hold {fps}: {reached}, and pacing cannot mend that. Meanwhile, {advice[0].lower()}{advice[1:]}"
+    if chosen.verdict == "unreachable":
+        lag = f", but {rate_text(chosen.late_rate)} of its frames are late" * (
+            chosen.miss_rate <= target_miss_rate < chosen.late_rate
+        )
+        return (
+            f"No setting holds {fps} with at most {rate_text(target_miss_rate)} of frames missed, within the limits on "
+            f"period and latency. The nearest uses {name}{lag}. {_trade(chosen)}"
+        ).strip()
+    return f"At {fps}, {advice[0].lower()}{advice[1:]}"
 
 
 def answer(chosen: Recommendation, target_miss_rate: float) -> str:
-    """The recommendation in a few sentences, beside what offset 0 gives."""
-    if not chosen.settings:
-        return f"There is no setting to recommend for {printable(chosen.policy)}."
-    setting, target = (
-        f"{printable(chosen.policy)} with {named_text(chosen.settings)}",
-        rate_text(target_miss_rate),
+    """The recommendation in one paragraph."""
+    parts = [headline(chosen, target_miss_rate)]
+    if chosen.settings:
+        parts.append(f"The setting is {setting_text(chosen.policy, chosen)}: {score_text(chosen)}.")
+    if chosen.verdict == "unproven":
+        parts.append("The target is not proven.")
+    return " ".join(parts)
+
+
+def confidence(chosen: Recommendation, target_miss_rate: float) -> str:
+    """The verdict on the target, and the grounds for it."""
+    if not chosen.holds_frame_rate:
+        return ""
+    target = (
+        "Each capture's target" if chosen.captures else f"The target of {rate_text(target_miss_rate)} missed"
     )
     low, high = map(rate_text, chosen.miss_rate_interval)
-    figures = (
-        f"It misses {rate_text(chosen.miss_rate)} of frames (95 % interval {low} to {high}), "
-        f"at a mean latency of {ms_text(chosen.latency_mean_us)}."
-    )
-    opening = {
-        "met": f"Use {setting}.",
-        "unproven": f"There is too little evidence to show a miss rate of {target} or less. "
-        f"The best that it shows is {setting}.",
-        "unreachable": f"No offset can hold {1e6 / chosen.interval_us:.4g} fps with at most {target} of "
-        f"frames missed. The best reachable is {setting}.",
-    }
-    sentences = [opening[chosen.verdict], figures]
-    if chosen.verdict == "unreachable" and chosen.miss_rate <= target_miss_rate:
-        sentences.append(f"But {rate_text(chosen.late_rate)} of frames flip after their deadline.")
-    if chosen.achieved_fps < _NEARLY_ALL * 1e6 / chosen.interval_us:
-        sentences.append(
-            f"It shows {chosen.achieved_fps:.1f} fps: a miss counts once, however long it lasts."
+    parts = [f"{target} is {VERDICTS[chosen.verdict]}."]
+    if holdout := chosen.holdout:
+        unit = "captures" if holdout.unit == "capture" else "stretches"
+        parts.append(
+            f"On held-out {unit}, which had no part in the choice, it missed {rate_text(holdout.miss_rate)}."
         )
-    if (baseline := chosen.baseline) and (chosen.kind, chosen.settings.get("offset_us")) != ("fixed", 0):
-        sentences.append(f"Offset 0 at period {baseline.settings['period']} gives {score_text(baseline)}.")
-        if chosen.feasible and (saved_us := baseline.latency_mean_us - chosen.latency_mean_us) >= 5:
-            sentences.append(f"That is {ms_text(saved_us)} saved.")
-    return " ".join(sentences)
+        if holdout.clearly_misses:
+            parts.append("Other play may miss as many: capture more of it, or take a safer setting.")
+    return " ".join([*parts, f"The 95 % interval of its miss rate is {low} to {high}."])
 
 
-def _measured_duration(settings: Named) -> str:
-    window = settings.get("window", 8)
-    return {
-        "mean": f"the mean of the last {window} frame durations",
-        "max": f"the longest of the last {window} frame durations",
-        "quantile": f"the {settings.get('quantile', 0.9)} quantile of the last {window} frame durations",
-        "ewma": f"a moving average of frame durations, with weight 2 / ({window} + 1)",
-    }[str(settings.get("estimator", "mean"))]
-
-
-def _schedule_call(offset: object) -> str:
-    return (
-        f"device->ScheduleFrameEventX(D3D12XBOX_FRAME_EVENT_ORIGIN, {offset}, nullptr, "
-        "D3D12XBOX_SCHEDULE_FRAME_EVENT_FLAG_NONE);"
+def calls(chosen: Recommendation) -> str:
+    """The C++ to paste, or "" where there is no setting."""
+    return calls_to_paste(
+        chosen.kind,
+        chosen.settings,
+        chosen.interval_us,
+        changes_period=chosen.changes_period,
+        scaling=chosen.scaling,
+        variable_refresh=chosen.variable_refresh,
     )
 
 
-def api_calls(chosen: Recommendation) -> str:
-    """The C++ to paste, or "" where there is no setting. It holds none of the user's text."""
-    if not (settings := chosen.settings):
+def bound_text(chosen: Recommendation, recipe: str | None) -> str:
+    """What it costs that a capture only bounds a stage, where that is much, and how to measure the stage."""
+    if not (lightest := chosen.best_case) or not recipe:
         return ""
-    interval_us, period = chosen.interval_us, int(settings["period"])
-    lines = [
-        f"device->SetFrameIntervalX(output, {interval_us}, {period}, D3D12XBOX_FRAME_INTERVAL_FLAG_NONE);",
-        _schedule_call(settings.get("offset_us", 0)),
-    ]
-    if chosen.kind == "tracking":
-        lines += [
-            "// Each frame, with durations (origin to done) from GetFrameStatisticsX:",
-            f"// measuredUs is {_measured_duration(settings)}.",
-            f"int offsetUs = std::clamp({period} * {interval_us} - measuredUs - {settings['margin_us']}, "
-            f"0, {interval_us - 1});",
-            _schedule_call("offsetUs"),
-        ]
-    elif chosen.kind != "fixed":
-        lines += [
-            "// Each frame: offsetUs is the policy's request. `framepace export` writes it as a C header.",
-            _schedule_call("offsetUs"),
-        ]
-    return "\n".join(lines)
+    gain_us = chosen.latency_mean_us - lightest.latency_mean_us
+    if gain_us < _NOTABLE_SHARE * chosen.latency_mean_us:
+        return ""
+    return (
+        f"The capture only bounds some of the work, which may cost up to {ms_text(gain_us)} of latency: in its best "
+        f"case, {setting_text(chosen.policy, lightest)} gives {score_text(lightest)}. To find out, you need {recipe}"
+    ).rstrip(".") + "."
 
 
 def margin_text(chosen: Recommendation) -> str:
     """How much margin_for_variance the documented rule needs, or "" where the policy does not tell."""
     if (margin := chosen.margin) is None:
         return ""
-    over = (
-        _measured_duration(chosen.settings)
-        if chosen.kind == "tracking"
-        else f"the long-run mean duration of {ms_text(margin.duration_mean_us)}"
-    )
+    over = f"the long-run mean duration of {ms_text(margin.duration_mean_us)}"
+    over = measured_duration(chosen.settings) if chosen.kind == "tracking" else over
     needed_us = margin.margin_for_variance_us
     text = f"The documented rule needs a margin_for_variance of {ms_text(needed_us)} over {over}"
-    if chosen.kind == "fixed" and margin.duration_std_us >= 1:
+    if chosen.kind == "fixed" and margin.duration_std_us >= 1 and needed_us >= 0.1 * margin.duration_std_us:
         text += f", which is {needed_us / margin.duration_std_us:.1f} standard deviations"
     return text + "."
 
 
-def evidence(chosen: Recommendation) -> list[str]:
+def checks_in_words(chosen: Recommendation, notes: bool = True) -> list[str]:
     """A sentence for each check that was made of the recommendation, then its notes."""
     lines = [f"{each.description}: {score_text(each)}." for each in chosen.sensitivity]
-    if chosen.unavoidable_share is not None:
-        lines.append(f"No offset could have saved {100 * chosen.unavoidable_share:.0f} % of its misses.")
+    if (chosen.unavoidable_share or 0) >= 0.01:
+        lines.append(f"Offset 0 has {100 * (chosen.unavoidable_share or 0):.0f} % as many misses, or more.")
     if holdout := chosen.holdout:
         worst = max(part.miss_rate for part in holdout.parts)
         lines.append(
-            f"On parts of the capture that did not choose the setting: {rate_text(holdout.miss_rate)} missed "
+            f"On play that did not choose the setting: {rate_text(holdout.miss_rate)} missed "
             f"({rate_text(worst)} in the worst of {len(holdout.parts)} parts)."
         )
-    if best_case := chosen.best_case:
+    if lightest := chosen.best_case:
         lines.append(
-            "This rests on the capture's safe bound. In its best case, "
-            f"{named_text(best_case.settings)} gives {score_text(best_case)}."
+            f"In the capture's best case, {setting_text(chosen.policy, lightest)} gives {score_text(lightest)}."
         )
-    return [*lines, *chosen.notes]
+    return lines + chosen.notes * notes
 
 
 def formula_expression(formula: Formula) -> str:
@@ -179,79 +217,3 @@ def formula_text(formula: Formula) -> str:
         f"{printable(formula.policy)} ({held}), {formula.variable} {low:g} to {high:g}: "
         f"{formula_expression(formula)}; worst error {formula.worst_error_us:.0f} us."
     )
-
-
-def table_rows(recommendations: Sequence[Recommendation]) -> list[list[str]]:
-    """A header, then a row for each recommendation."""
-    keys = list(recommendations[0].scenario)
-    return [[*keys, "Policy", "Settings", "Missed", "Upper limit", "Latency", "Offset 0", "Target"]] + [
-        [
-            *(parameter_text(each.scenario[key]) for key in keys),
-            printable(each.policy),
-            named_text(each.settings),
-            rate_text(each.miss_rate),
-            rate_text(each.miss_rate_interval[1]),
-            ms_text(each.latency_mean_us),
-            ms_text(each.baseline.latency_mean_us if each.baseline else math.nan),
-            VERDICTS[each.verdict],
-        ]
-        for each in recommendations
-    ]
-
-
-def _table(recommendations: Sequence[Recommendation]) -> str:
-    rows = table_rows(recommendations[:_MOST_ROWS])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    if (more := len(recommendations) - _MOST_ROWS) > 0:
-        lines.append(f"... and {more:,} more, which the JSON and the lookup table hold.")
-    return "\n".join(lines)
-
-
-def _wrapped(text: str, indent: str = "") -> str:
-    # A no-break space keeps each figure with its unit.
-    joined = printable(text).replace(" %", "\xa0%").replace(" ms", "\xa0ms")
-    filled = textwrap.fill(
-        joined, _WIDTH, initial_indent=indent, subsequent_indent=" " * len(indent), break_on_hyphens=False
-    )
-    return filled.replace("\xa0", " ")
-
-
-def _listed(title: str, sentences: Iterable[str]) -> str:
-    items = [_wrapped(sentence, "  - ") for sentence in sentences if sentence]
-    return "\n".join([title, *items]) if items else ""
-
-
-def headline_scenario(fit: "Fit") -> list[Recommendation]:
-    """The scenario to spell out: the middle one of those that meet the target, if any does."""
-    groups = fit.by_scenario()
-    groups = [group for group in groups if group[0].feasible] or groups
-    return groups[(len(groups) - 1) // 2]
-
-
-def in_words(fit: "Fit") -> str:
-    group = headline_scenario(fit)
-    best = group[0]
-    place = f"At {named_text(best.scenario)}: " if best.scenario else ""
-    parts = [_wrapped(place + answer(best, fit.target_miss_rate)), textwrap.indent(api_calls(best), "    ")]
-    fixed = next((each for each in group if each.kind == "fixed" and each.feasible), best)
-    if fixed is not best:
-        parts.append(
-            _wrapped(
-                f"With no code to run each frame, {named_text(fixed.settings)} gives {score_text(fixed)}."
-            )
-        )
-        parts.append(textwrap.indent(api_calls(fixed), "    "))
-    parts.append(_listed("How far to trust it:" if best.settings else "Why:", evidence(best)))
-    if len(fit.recommendations) > 1:
-        title = f"Least latency with at most {rate_text(fit.target_miss_rate)} of frames missed:"
-        parts.append(f"{title}\n{_table(fit.recommendations)}")
-    formulas = [formula_text(formula) for formula in fit.formulas[:_MOST_FORMULAS]]
-    if (more := len(fit.formulas) - _MOST_FORMULAS) > 0:
-        formulas.append(f"The JSON holds {more} more.")
-    parts.append(_listed("Formulas:", formulas))
-    parts.append(
-        _listed(f"Margin at {named_text(best.scenario)}:" if place else "Margin:", map(margin_text, group))
-    )
-    parts.append(_listed("Notes:", fit.notes))
-    return "\n\n".join(part for part in parts if part)

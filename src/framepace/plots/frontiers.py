@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from framepace.fitting import Fit, Recommendation
-from framepace.fitting.knobs import is_scenario
+from framepace.fitting.families import is_scenario
 from framepace.plots.colours import policy_looks
 from framepace.plots.labels import axis_label, describe, shorten
 from framepace.plots.marks import mark

@@ -13,8 +13,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from framepace.fitting import Fit
-from framepace.fitting.knobs import is_scenario
-from framepace.fitting.recommending import DEFAULT_TARGET
+from framepace.fitting.families import is_scenario
+from framepace.fitting.options import DEFAULT_TARGET
 from framepace.fitting.wording import rate_text
 from framepace.plots.colours import FAINT, GAP, INK
 from framepace.plots.labels import (

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from framepace.fitting.knobs import FRAME_CHOICES, is_scenario
+from framepace.fitting.families import FRAME_CHOICES, is_scenario
 from framepace.plots.labels import capitalised, describe, in_sentence, listed, value_text
 from framepace.sweeps.base.errors import InputError, suggest
 from framepace.sweeps.study.tables import Policy

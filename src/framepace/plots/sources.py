@@ -6,7 +6,7 @@ from typing import TypeAlias
 import xarray as xr
 
 from framepace.fitting import Fit, Recommendation
-from framepace.fitting.wording import headline_scenario
+from framepace.fitting.summary import headline_scenario
 from framepace.plots.labels import value_text
 from framepace.plots.selection import Values
 from framepace.sweeps.base.errors import InputError

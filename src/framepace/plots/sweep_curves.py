@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from framepace.fitting import Fit, Recommendation
-from framepace.fitting.knobs import is_scenario
+from framepace.fitting.families import is_scenario
 from framepace.kernels.limits import MAX_PERIOD
 from framepace.plots.colours import GAP, policy_looks, shades
 from framepace.plots.labels import (

@@ -10,11 +10,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 Figure = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
 Named = dict[str, bool | int | float | str]  # study keys and their values
-Change = Literal["throttle", "load", "timing"]
+Change = Literal["throttle", "fixed_display", "load", "timing"]
 Verdict = Literal["met", "unproven", "unreachable", "hangs", "unfinished"]
 
 
-class Record(BaseModel):
+class JsonModel(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="null", defer_build=True)
 
     def to_dict(self) -> dict[str, Any]:
@@ -23,22 +23,37 @@ class Record(BaseModel):
         return plain
 
 
-class Score(Record):
-    """How one setting did."""
+class Score(JsonModel):
+    """How one setting did. `settings` holds its frame and policy keys, and `scaling` its scaler's."""
 
     settings: Named
+    scaling: Named | None = None
     miss_rate: Figure = math.nan
     miss_rate_interval: tuple[Figure, Figure] = (math.nan, math.nan)  # 95 %
     late_rate: Figure = math.nan
     hang_rate: Figure = math.nan
     latency_mean_us: Figure = math.nan
     latency_p99_us: Figure = math.nan
+    animation_error_us: Figure = math.nan
     achieved_fps: Figure = math.nan
+    pixel_share_mean: Figure = math.nan
+    pixel_share_step: Figure = math.nan
 
-    @property
-    def targeted_rate(self) -> float:
-        """What a target is set on: misses, or late frames over the period."""
-        return max(self.miss_rate, self.late_rate / int(self.settings["period"]))
+
+class Alternative(Score):
+    """Another setting that was tried, of any policy."""
+
+    policy: str
+
+
+class CaptureScore(Score):
+    """A setting on one of several captures, beside that capture's own baseline and target."""
+
+    name: str
+    frames: int
+    target_miss_rate: float
+    holds_target: bool
+    baseline: Score
 
 
 class Sensitivity(Score):
@@ -48,15 +63,18 @@ class Sensitivity(Score):
     description: str
 
 
-class Holdout(Record):
-    """Each part of a capture, under the setting that the other parts chose."""
+class Holdout(JsonModel):
+    """Each part of the play, under the setting that the other parts chose."""
 
     miss_rate: Figure
     latency_mean_us: Figure
     parts: list[Score]
+    unit: Literal["stretch", "capture"] = "stretch"
+    target_miss_rate: Figure = math.nan  # over those parts
+    clearly_misses: bool = False  # by more than chance would explain
 
 
-class Margin(Record):
+class Margin(JsonModel):
     """The documented rule's terms: offset = period * interval - measured duration - margin_for_variance."""
 
     margin_for_variance_us: int
@@ -65,26 +83,39 @@ class Margin(Record):
 
 
 class Recommendation(Score):
-    """One policy's best setting in one scenario. With the verdict "hangs" or "unfinished" it has none."""
+    """One policy's best setting in one scenario. With the verdict "hangs" or "unfinished" it has none.
+
+    docs/fit.md describes each field. Over several captures, the figures are those of all their frames.
+    """
 
     scenario: Named
     policy: str
-    kind: str  # a built-in kind, or the user's function as "name()"
+    kind: str  # a built-in kind, or the user's function as "file.py:name"
     feasible: bool
-    verdict: Verdict  # "unproven": the estimate meets the target, but its upper limit does not
+    verdict: Verdict
     interval_us: int
+    buffers: int | None = None
+    changes_period: bool | None = None
+    variable_refresh: bool = False
+    holds_frame_rate: bool = True
     confirmed_frames: int = 0  # behind the figures; 0 where they are a cell of the sweep, unsearched
-    baseline: Score | None = None  # a fixed offset of 0 at the same period
+    baseline: Score | None = None
+    captures: list[CaptureScore] = []  # where there are several
+    decided_by: str | None = None  # the capture that comes nearest to its target
+    faster: Alternative | None = None  # these two for a scenario's best policy only
+    safer: Alternative | None = None
+    as_listed: Score | None = None  # the study's own offset or margin, where it lists just one
     unavoidable_share: float | None = None  # of the misses: those that the baseline has too
     sensitivity: list[Sensitivity] = []
     margin: Margin | None = None
     holdout: Holdout | None = None
     best_case: Score | None = None  # the best setting for the lightest loads that fit the capture
     frontier: list[Score] = []  # by rising latency and falling miss rate
+    pixel_frontier: list[Score] = []  # on target, by rising pixel share and latency
     notes: list[str] = []
 
 
-class Formula(Record):
+class Formula(JsonModel):
     """A recommended setting as a polynomial in one scenario value. Call it to evaluate it."""
 
     policy: str
@@ -101,7 +132,7 @@ class Formula(Record):
         return np.asarray(np.polyval(self.coefficients[::-1], np.asarray(values, float)), float)
 
 
-class CaptureEvidence(Record):
+class CaptureSummary(JsonModel):
     """What a capture can and cannot tell."""
 
     name: str

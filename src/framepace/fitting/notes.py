@@ -1,0 +1,94 @@
+"""The notes of a fit: why an answer is what it is, and what would improve it."""
+
+import math
+
+import numpy as np
+
+from framepace.fitting.entries import CaptureSummary
+from framepace.fitting.search import Search
+from framepace.fitting.sources import Source
+from framepace.fitting.wording import ms_text, rate_text
+from framepace.kernels.limits import STAGE_KEYS
+from framepace.sweeps.study.axes import values_of
+
+_MISSES_IF_NONE_SEEN, _AMPLE_MISSES = 3, 20  # the first is the one-sided 95 % limit
+_MOST_NAMED = 3
+_STAGE_NAMES = {
+    "cpu_update_ms": "CPU update",
+    "cpu_render_ms": "CPU render",
+    "gpu_graphics_ms": "GPU",
+    "gpu_compute_ms": "GPU compute",
+}
+
+
+def frames_needed(rate: float) -> int:
+    """To tell a rate from none."""
+    return math.ceil(round(_MISSES_IF_NONE_SEEN / rate, 6))
+
+
+def _overload_note(search: Search, capture: int) -> str:
+    """Names the stage that most often takes longer than an interval, which no offset can make up for."""
+    values, interval_us = search.grid.parameters, search.families[0].machine.interval_us
+    recording = search.replays[capture].recording if search.replays else values["capture"]
+    shares = {
+        name: np.mean(recording.loads_us[:, STAGE_KEYS.index(key)] * values[f"{key[:3]}_scale"] > interval_us)
+        for key, name in _STAGE_NAMES.items()
+        if recording and values[key] is None and not (key == "gpu_graphics_ms" and search.grid.scalers)
+    }
+    name = max(shares, key=lambda name: shares[name], default="")
+    if not name or shares[name] <= search.baseline.limits.miss_rate[0]:
+        return ""
+    scaling = ", try dynamic resolution with --min-pixel-share 0.5" if name == "GPU" else ""
+    return (
+        f"{rate_text(shares[name])} of the frames of {recording} need more {name} time than the whole "
+        f"{ms_text(interval_us)} interval. Lower the frame rate with --fps{scaling}, or cut that load."
+    )
+
+
+def notes_on(search: Search, is_unreachable: bool, capture: int) -> list[str]:
+    """The notes of one recommendation. `capture` is the one that decided it."""
+    notes, longest = [], max(each.machine.max_period for each in search.families)
+    if is_unreachable and (overload := _overload_note(search, capture)):
+        notes.append(overload)
+    elif is_unreachable and longest < max(search.baseline.period, 2):
+        notes.append(
+            f"No period over {longest} was tried. A longer one gives each frame more time: try --period {longest + 1}."
+        )
+    if (search.trials.hang_rate > 0).any():
+        notes.append("Other settings hung the GPU, so this one may too, more rarely. Mend the GPU program.")
+    return notes
+
+
+def about_captures(source: Source, rate: float) -> tuple[CaptureSummary | None, list[str]]:
+    """`rate` is the target, or what the default one allows over the baseline."""
+    recordings = [each for each in values_of(source.study.workload.capture) if each]
+    needed, fps = frames_needed(rate), values_of(source.study.frame.fps)[0]
+    notes = list(source.notes)
+    if short := [
+        f"{each} ({len(each.loads_us):,} frames)" for each in recordings if len(each.loads_us) < needed
+    ]:
+        names = ", ".join(short[:_MOST_NAMED]) + f" and {len(short) - _MOST_NAMED} more" * (
+            len(short) > _MOST_NAMED
+        )
+        ample = math.ceil(_AMPLE_MISSES / rate)
+        notes.append(
+            f"{names}: too short to show a rate as fine as {rate_text(rate)}, which takes {needed:,} frames. "
+            f"Capture {ample:,} or more ({ample / fps / 60:.1f} minutes at {fps:g} fps)."
+        )
+    named_by_note: dict[str, list[str]] = {}
+    for recording, capture in zip(recordings, source.captures, strict=False):
+        for note in capture.notes:
+            named_by_note.setdefault(note, []).append(str(recording))
+    for note, own in named_by_note.items():
+        others = f" and {len(own) - 1} more" * (len(own) > 1)
+        notes.append(note if len(own) == len(recordings) else f"{own[0]}{others}: {note}")
+    if len(recordings) != 1:
+        return None, notes
+    frames = len(recordings[0].loads_us)
+    return CaptureSummary(
+        name=str(recordings[0]),
+        frames=frames,
+        frames_needed=needed,
+        supports_target=frames >= needed,
+        missing_measurement=source.captures[0].missing_measurement if source.captures else None,
+    ), notes

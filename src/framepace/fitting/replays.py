@@ -1,0 +1,89 @@
+"""Plays a capture: whole, a stretch at a time, and at the lighter and heavier loads of play that it lacks."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from framepace.kernels.limits import STAGE_KEYS
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.study.grid import Grid
+
+STRETCHES, WHOLE = 4, -1
+_MOST_FRAMES_IN_ORDER = 100_000  # in a search, which samples a longer capture
+_SAMPLED_STRETCHES, _SAMPLED_STRETCH_FRAMES = 64, 3_600
+_LEARNING_FRAMES = 1_200  # before a stretch, so that a policy meets it as it does in the whole capture
+_RANDOM_DEVICES = 8
+
+# benchmarks/held_out.py chose these.
+_SCENES, _HEAVY_QUANTILE = 8, 0.95
+_SHIFT_IN_DEVIATIONS, _MOST_SHIFT = 1.0, 0.15
+_WORK = [index for index, key in enumerate(STAGE_KEYS) if key != "kickoff_ms"]
+
+
+def is_replayed(grid: Grid) -> bool:
+    """Whether a scenario plays a capture in order, which leaves no fresh frames to draw."""
+    return bool(grid.parameters["capture"]) and grid.parameters["replay"] == "in_order"
+
+
+def replayed(grid: Grid, recording: Recording) -> Grid:
+    """The grid's settings on each frame of a capture, once, after its first frames as warm-up."""
+    values = grid.parameters
+    is_random = "gpu_program" in values or any(
+        value for key, value in values.items() if key.endswith(("jitter", "device_spread", "spike_rate"))
+    )
+    return grid.with_values(capture=recording, replay="in_order").with_run(
+        devices=min(grid.run.devices, _RANDOM_DEVICES) if is_random else 1, frames=len(recording.loads_us)
+    )
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A capture, and how far the load of other play is likely to lie from it."""
+
+    recording: Recording
+    shift: float
+
+    @classmethod
+    def of(cls, recording: Recording) -> Self:
+        """The shift is how much the capture's own heavy frames differ from one scene to another."""
+        work_us = recording.loads_us[:, _WORK].sum(axis=1) + 1
+        scenes = np.array_split(work_us, min(_SCENES, len(work_us)))
+        deviation = np.log([np.quantile(each, _HEAVY_QUANTILE) for each in scenes]).std()
+        return cls(recording, round(min(_SHIFT_IN_DEVIATIONS * float(deviation), _MOST_SHIFT), 4))
+
+    @property
+    def frames(self) -> int:
+        return len(self.recording.loads_us)
+
+    @property
+    def load_scales(self) -> list[float]:
+        """As recorded, lighter and heavier."""
+        return [1.0, 1 / (1 + self.shift), 1 + self.shift]
+
+    def rows(self, stretch: int) -> range:
+        if stretch == WHOLE:
+            return range(self.frames)
+        return range(stretch * self.frames // STRETCHES, (stretch + 1) * self.frames // STRETCHES)
+
+    def played(self, grid: Grid, stretch: int = WHOLE) -> Grid:
+        """The grid on the whole capture or on one stretch of it."""
+        rows, recording = self.rows(stretch), self.recording
+        if len(rows) > _MOST_FRAMES_IN_ORDER:
+            grid = grid.with_run(devices=_SAMPLED_STRETCHES, frames=_SAMPLED_STRETCH_FRAMES)
+            part = replace(recording, loads_us=recording.loads_us[rows.start : rows.stop])
+            return grid.with_values(
+                capture=part, replay="blocks", block_frames=grid.run.warmup + grid.run.frames
+            )
+        if stretch == WHOLE:
+            return replayed(grid, recording)
+        warmup = min(len(rows), _LEARNING_FRAMES)
+        loads_us = recording.loads_us.take(np.arange(rows.start - warmup, rows.stop), axis=0, mode="wrap")
+        return replayed(grid, replace(recording, loads_us=loads_us)).with_run(warmup=warmup, frames=len(rows))
+
+    def shifted(self, grid: Grid) -> Grid:
+        """The grid with a dimension for `load_scales`. A study's own load steps leave no room for a shift."""
+        values = grid.parameters
+        if values["step_frame"] is None and values["step_every_frames"] is None:
+            return grid.with_values(step_frame=0, step_scale=self.load_scales)
+        return grid.with_values(step_scale=[values["step_scale"]] * len(self.load_scales))
