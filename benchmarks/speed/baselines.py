@@ -76,6 +76,10 @@ def _best_rate(baseline: ModuleType, problem: Problem, threads: int) -> tuple[fl
     return problem.device_frames / taken_s, block_devices
 
 
+def best_jax_rate(problem: Problem) -> float:
+    return _best_rate(with_jax, problem, _CORES)[0]
+
+
 def rows() -> Iterator[tuple[str, str, str]]:
     check_answers()
     for title, problem in (("Yardstick", WHOLE_YARDSTICK), ("One setting, 65,536 devices", ONE_SETTING)):

@@ -30,16 +30,10 @@ def write_capture(path: Path, frames: int) -> Path:
     return path
 
 
-def _python(*arguments: object, **environment: object) -> str:
+def run_python(*arguments: object, **environment: object) -> str:
     variables = {**os.environ, **{name: str(value) for name, value in environment.items()}}
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, env=variables, cwd=ROOT, check=True, capture_output=True, text=True).stdout
-
-
-def avx2_rate(scratch: Path) -> float:
-    code = "from benchmarks.speed import problem, timing; print(timing.sweep_rate(problem.YARDSTICK))"
-    target = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
-    return float(_python("-c", code, NUMBA_CACHE_DIR=scratch / "avx2", **target))
 
 
 def rows(scratch: Path) -> Iterator[tuple[str, str, str]]:
@@ -55,11 +49,11 @@ def rows(scratch: Path) -> Iterator[tuple[str, str, str]]:
                 next(folders) if word == "NEW" else scratch / word[1:] if word[0] == "@" else word
                 for word in arguments.split()
             ]
-            _python("-m", "framepace", *words, **({"NUMBA_CACHE_DIR": next(folders)} if cold else {}))
+            run_python("-m", "framepace", *words, **({"NUMBA_CACHE_DIR": next(folders)} if cold else {}))
 
         return name, f"{seconds(run, 1 if cold else 2):.2f} s", f"{seconds(call, 2):.3f} s" if call else ""
 
-    yardstick, demo = ROOT / "examples" / "yardstick.toml", ROOT / "sweeps" / "demo.toml"
+    yardstick, demo = ROOT / "examples" / "yardstick.toml", ROOT / "src/framepace/cli/demo.toml"
     yield row("`--help`", "--help")
     for frames in (600, 1_000_000):
         study = scratch / "traced.toml"
@@ -73,7 +67,7 @@ def rows(scratch: Path) -> Iterator[tuple[str, str, str]]:
     yield row(
         "`sweep`, the yardstick", "sweep examples/yardstick.toml -o NEW", lambda: framepace.sweep(yardstick)
     )
-    _python("-m", "framepace", "demo", "-o", scratch / "demo")
+    run_python("-m", "framepace", "demo", "-o", scratch / "demo")
     yield row("`fit`, the demo's result", "fit @demo", lambda: framepace.fit(scratch / "demo"))
     yield row("`plot`, the demo's result", "plot @demo")
     for frames in (10_000, 1_000_000):

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import framepace
-from benchmarks.speed.problem import YARDSTICK
+from benchmarks.speed.problem import ONE_SETTING, YARDSTICK
 from benchmarks.speed.timing import sweep_rate
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.kernels.policies.catalogue import KINDS
+from framepace.kernels.policies.catalogue import ALL_SCALERS, KINDS
 from framepace.sweeps.study.study import validate_study
 
 MARGINS_US = YARDSTICK.policy["tracking"].margin_us
@@ -64,6 +64,7 @@ def _tracking(margins: int = 128, **more: Any) -> dict[str, Any]:
 
 def _studies(capture: Path) -> dict[str, framepace.Study]:
     replayed = {**dict.fromkeys(STAGE_KEYS), "capture": capture}
+    auto = {"kind": "auto", "target_miss_rate": {"start": 0.001, "stop": 0.02, "num": 128}}
     return {
         "`fixed`": variant({"kind": "fixed", "offset_us": MARGINS_US}),
         **{
@@ -71,8 +72,12 @@ def _studies(capture: Path) -> dict[str, framepace.Study]:
             for name in ("max", "ewma", "quantile")
         },
         "`tracking`, `max` of 1,000": variant(_tracking(estimator="max", window=1000)),
-        "`tracking`, `quantile` of 64": variant(_tracking(estimator="quantile", window=64)),
-        "`auto`": variant({"kind": "auto", "target_miss_rate": {"start": 0.001, "stop": 0.02, "num": 128}}),
+        **{
+            f"`tracking`, `quantile` of {window}": variant(_tracking(estimator="quantile", window=window))
+            for window in (64, 128, 256)
+        },
+        "`auto`": variant(auto),
+        "`auto`, choosing its period": variant({**auto, "max_period": 2}, frame={"period": 1}),
         **{f"`{kind}`": variant({"kind": kind, "margin_us": MARGINS_US}) for kind in KINDS if kind != "auto"},
         "A user's policy": variant({"kind": own_policy, "margin_us": MARGINS_US}),
         **{
@@ -94,6 +99,9 @@ def _studies(capture: Path) -> dict[str, framepace.Study]:
             {"kind": "gdk_sample", "margin_us": MARGINS_US}, frame={"throttle": "in_flight"}
         ),
         "GPU program of 12 commands": variant(gpu=_program()),
+        "Variable refresh": variant(display={"refresh_hz": 120, "vrr_min_hz": 48}),
+        **{f"The `{kind}` scaler": variant(scaling={"kind": kind}) for kind in ALL_SCALERS},
+        "The `auto` policy and scaler": variant(auto, scaling={"kind": "auto"}),
         "50,000 settings, one device": variant(_tracking(12_500), run={"devices": 1, "frames": 10_000}),
         "37 settings by 3 jitters, 1,001 devices, 7,777 frames": variant(
             _tracking(37), workload={"jitter": [0.03, 0.1, 0.17]}, run={"devices": 1001, "frames": 7777}
@@ -101,6 +109,7 @@ def _studies(capture: Path) -> dict[str, framepace.Study]:
         "1,000 workloads, one setting, 100 devices": variant(
             _tracking(1), workload={"jitter": {"start": 0.01, "stop": 0.3, "num": 1000}}, run={"devices": 100}
         ),
+        "One setting, 65,536 devices": ONE_SETTING.study(),
         "Runs of 100 frames": variant(run={"devices": 16_384, "frames": 100}),
         "One setting, one device, 5 million frames": variant(
             _tracking(1), workload={"jitter": 0.14}, run={"devices": 1, "frames": 5_000_000}

@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from functools import cache, partial, reduce
 from numbers import Real
-from types import CodeType, FrameType, FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -121,7 +121,15 @@ def _on_terms_too(function: Callable[..., object], *arguments: object) -> object
     return _ON_TERMS[function](*arguments)
 
 
-def _for_terms(value: object, names: tuple[str, ...] = ()) -> object:
+class _ModuleForTerms:
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> object:
+        return _for_terms(getattr(self._module, name))
+
+
+def _for_terms(value: object) -> object:
     """A stand-in for something that the function names. Only what is known to be pure has one."""
     if isinstance(value, Real | str | np.generic | np.ndarray | None) or any(
         value is each for each in _AS_THEY_ARE
@@ -133,15 +141,13 @@ def _for_terms(value: object, names: tuple[str, ...] = ()) -> object:
                 raise NoFormulaError
         return value
     if isinstance(value, ModuleType):
-        return SimpleNamespace(
-            **{name: _for_terms(vars(value)[name]) for name in names if name in vars(value)}
-        )
+        return _ModuleForTerms(value)
     if callable(value) and value in _ON_TERMS:
         return partial(_on_terms_too, value)
     if isinstance(value, FunctionType) and not (facts := facts_of(value.__code__)).has_side_effects:
         named = {name: getattr(builtins, name) for name in facts.global_names if hasattr(builtins, name)}
         named |= outside_values(value)
-        return rebound(value, {name: _for_terms(each, tuple(facts.names)) for name, each in named.items()})
+        return rebound(value, {name: _for_terms(each) for name, each in named.items()})
     raise NoFormulaError
 
 

@@ -28,7 +28,7 @@ class Rule:
     @cached_property
     def formula(self) -> Formula:
         formula = formula_of(self.function)
-        assert formula is not None, f"{self.identity} has no formula"
+        assert formula is not None, f"{self.function.__name__} has no formula"
         return formula
 
     def run(self, given: Callable[[str], Number], scalar_address: Longs) -> dict[str, Number]:
@@ -87,7 +87,8 @@ def _users_rule(function: PolicyFunction, frozen: str) -> Rule:
 
 @cache
 def _built_in_rule(function: PolicyFunction) -> Rule:
-    return Rule(f"{function.__module__}.{function.__qualname__}", function, outline(function))
+    """It is known to have a formula, which is then found only if a kernel has to be compiled."""
+    return Rule(sha256(fingerprint(function).encode()).hexdigest(), function, outline(function))
 
 
 def rule_of(function: PolicyFunction) -> Rule:
