@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from ..base.errors import InputError
 from ..base.text import text_pieces
 from ..captures import Capture, read_capture
-from ..simulate import tracing
+from ..store.inputs import study_in
 from ..store.layout import result_folder
 from ..study.study import Study, load_study, validate_study
 
@@ -32,8 +32,6 @@ def is_capture_file(source: StudySource) -> bool:
 def study_at(source: StudySource, *, run_stored_code: bool = False) -> Study:
     """A study, read from its file or rebuilt from the folder of a sweep or a fit."""
     if not isinstance(source, Study) and (folder := result_folder(source)).is_dir():
-        from ..store.inputs import study_in
-
         return study_in(folder, run_stored_code=run_stored_code)
     if is_capture_file(source):
         raise InputError(
@@ -76,6 +74,8 @@ def trace(
     xarray.Dataset
         The measured frames, along the dimension `frame`.
     """
+    from ..simulate import tracing
+
     if not isinstance(study, Capture | Study) and is_capture_file(study):
         study = read_capture(study)
     if isinstance(study, Capture):

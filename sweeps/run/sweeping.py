@@ -1,14 +1,14 @@
 """A study, swept into a labelled tree in memory or in a result folder."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from types import FunctionType
 from typing import TYPE_CHECKING
 
 import numpy as np
-import xarray as xr
 from numpy.typing import ArrayLike
 
 from ..base.errors import InputError
@@ -16,13 +16,14 @@ from ..base.variables import SWEEP_VARIABLES, parameter_variable
 from ..policies.custom import compile_function
 from ..simulate.execution import Executor, OnOutcome, Outcome, evaluate, run_on_threads
 from ..simulate.planning import Task, block_shape, task_device_frames
-from ..store.provenance import Provenance, inputs_of, provenance
+from ..store.provenance import Provenance, provenance
 from ..study.grid import Grid, grids_of
 from ..study.study import Study
 from .progress import progress_bar
 from .sources import StudySource, study_at
 
 if TYPE_CHECKING:
+    import xarray as xr
     from distributed import Client
 
 MAX_CELLS_IN_MEMORY = 20_000_000  # 2.4 GB
@@ -30,6 +31,8 @@ MAX_CELLS_IN_MEMORY = 20_000_000  # 2.4 GB
 
 def labelled(grid: Grid, figures: Mapping[str, ArrayLike]) -> xr.Dataset:
     """A policy's node of the tree."""
+    import xarray as xr
+
     coordinates = {}
     for key, values in grid.axes.items():
         labels = (
@@ -48,6 +51,8 @@ def labelled(grid: Grid, figures: Mapping[str, ArrayLike]) -> xr.Dataset:
 def _tree(
     study: Study, figures: Mapping[str, Mapping[str, ArrayLike]], attributes: Provenance
 ) -> xr.DataTree:
+    import xarray as xr
+
     tree = xr.DataTree.from_dict(
         {name: labelled(grid, figures[name]) for name, grid in grids_of(study).items()}
     )
@@ -70,9 +75,8 @@ def _with_progress(executor: Executor, total: int, finished: int, shown: bool) -
 
 def check_policies(study: Study) -> None:
     """Compiles users' policies, so that a mistake in one is found before anything is written or sent."""
-    for item in inputs_of(study):
-        if isinstance(item, FunctionType):
-            compile_function(item)
+    for function in study.functions:
+        compile_function(function)
     for name, grid in grids_of(study).items():
         if taken := grid.axes.keys() & {*SWEEP_VARIABLES, "policy", "finished"}:
             raise InputError(f"policy.{name}.{min(taken)}: results use this name; rename the parameter")
@@ -133,7 +137,7 @@ def sweep_into(
 
 def sweep(
     study: StudySource,
-    client: "Client | None" = None,
+    client: Client | None = None,
     *,
     folder: str | PathLike[str] | None = None,
     overwrite: bool = False,

@@ -1,13 +1,15 @@
 """Claims a result folder for one study and one run, so that nothing is mixed or overwritten unasked."""
 
+from __future__ import annotations
+
 import errno
 import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import xarray as xr
 from filelock import FileLock, Timeout
 
 from ..base.errors import InputError
@@ -16,6 +18,9 @@ from .differences import difference, same_study
 from .figure_files import remove_figures
 from .layout import CHECKPOINTS, FIT_FILES, INPUTS, MARKER, STORE
 from .reading import open_result, stored_attributes
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _LOCK, _NEW_STORE, _OLD_STORE = ".framepace.lock", ".framepace.scratch", ".framepace.removed"
 _LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")

@@ -26,6 +26,7 @@ from ..study.study import Study, validate_study
 from .layout import INPUTS, RECOMMENDATION, STORE
 from .old_labels import relabelled_provenance
 from .provenance import Provenance, inputs_in_memory, inputs_of
+from .reading import stored_attributes
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -171,8 +172,6 @@ def study_of(tree: "xr.DataTree", *, run_stored_code: bool = False) -> Study:
 def study_in(folder: Path, *, run_stored_code: bool = False) -> Study:
     """The study of a sweep's folder or a fit's. It reads no array, so a damaged one is no obstacle."""
     if (folder / STORE).is_dir():
-        from .reading import stored_attributes
-
         return _rebuilt(stored_attributes(folder / STORE), folder, run_stored_code)
     if not (fit := folder / RECOMMENDATION).is_file():
         raise InputError(

@@ -1,11 +1,13 @@
 """Opens a result folder lazily. Nothing stored in it is run or unpickled."""
 
+from __future__ import annotations
+
 import json
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
-import xarray as xr
 
 from ..base.errors import InputError
 from ..base.variables import SWEEP_VARIABLES
@@ -13,6 +15,9 @@ from .layout import MARKER as MARKER
 from .layout import STORE as STORE
 from .old_labels import new_labels, relabelled_provenance
 from .provenance import FORMAT_VERSION, Provenance
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 # What Python and Zarr raise on a description that is not as we wrote it.
 _MALFORMED = (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError)
@@ -47,6 +52,8 @@ def stored_attributes(store: Path) -> Provenance:
 
 def _policy_node(stored: xr.Dataset, capture_labels: dict[str, str]) -> xr.Dataset:
     """With the variables in the registry's order, and nothing of how Zarr encodes them."""
+    import xarray as xr
+
     coordinates = {}
     for key in stored[MARKER].dims:
         labels = stored.variables[key].values
@@ -84,6 +91,8 @@ def open_result(folder: str | PathLike[str]) -> xr.DataTree:
         If there is no result, or a file of it is missing or damaged. For a chunk of figures, that is
         raised when they are read.
     """
+    import xarray as xr
+
     from .checked_files import CheckedFiles
 
     given = Path(folder)
@@ -125,6 +134,5 @@ def finished(node: xr.DataTree | xr.Dataset) -> xr.DataArray:
     xarray.DataArray
         Booleans over the node's dimensions. In a finished cell, a NaN means that the GPU hung.
     """
-    marker = node[MARKER]
-    assert isinstance(marker, xr.DataArray)
+    marker = cast("xr.DataArray", node[MARKER])
     return marker.notnull().drop_attrs(deep=False).rename("finished")

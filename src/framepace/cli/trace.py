@@ -70,14 +70,16 @@ def _setting(
     source: Path, policy: str | None, choices: dict[str, object], reading: "CaptureOptions"
 ) -> "Grid":
     from framepace.sweeps.run.sources import is_capture_file, replay_of, study_at
-    from framepace.sweeps.simulate.tracing import one_setting
     from framepace.sweeps.store.layout import result_folder
 
     if is_capture_file(source):
-        return one_setting(replay_of(reading.read(source), policy), None, choices)
-    study = study_at(source)
-    if reading.given:
-        raise InputError(f"{source} is not a capture; leave out {' and '.join(reading.given)}")
+        study, policy = replay_of(reading.read(source), policy), None
+    else:
+        study = study_at(source)
+        if reading.given:
+            raise InputError(f"{source} is not a capture; leave out {' and '.join(reading.given)}")
+    from framepace.sweeps.simulate.tracing import one_setting  # late, so that a mistake is told at once
+
     left_open = policy is None and not choices and study.cells() > 1
     return (left_open and _recommended(result_folder(source))) or one_setting(study, policy, choices)
 
