@@ -31,11 +31,11 @@ def _notes(fitted: FittedLog, lines: int | None) -> Iterator[str]:
             "The rounding shows in all frames together."
         )
     if hardware.tear_percent:
-        yield f"Late frames tear. To simulate that, set frame.tear_percent to {hardware.tear_percent:g} or more."
+        yield f"Late frames tear. In a study, set frame.tear_percent to {hardware.tear_percent:g} or more."
     if abs(timeline.origin_delay_us) > timeline.tolerance_us:
         yield (
-            f"Origins are stamped {timeline.origin_delay_us:+,.0f} us from their offsets throughout. The rules "
-            "and the replay are scored without that delay, which the model does not have."
+            f"Origins are stamped {timeline.origin_delay_us:+,.0f} us from their offsets throughout. "
+            "The rules and the replay are scored without that delay, which the model does not have."
         )
 
 

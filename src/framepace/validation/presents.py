@@ -104,9 +104,9 @@ def validate_presents(presents: Presents) -> Validation:
     rows = np.flatnonzero(~np.isnan(presents.display_ms + presents.gpu_done_ms))
     if len(rows) < _FEWEST_FRAMES:
         raise InputError(
-            f"{presents.path}: {len(rows)} frames of {presents.stream or 'the stream'} have both a display time and a time at which the "
-            f"GPU finished, and validate needs {_FEWEST_FRAMES}. Record with display and GPU tracking on, or "
-            "choose another --stream."
+            f"{presents.path}: {len(rows)} frames have both a display time and a time at which the GPU "
+            f"finished, and validate needs {_FEWEST_FRAMES}. Record with PresentMon's display and GPU "
+            "tracking on, or choose another --stream."
         )
     shown = _Shown(
         FrameLabels(rows, presents.row_numbers[rows]),

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from framepace.kernels.limits import MIN_REFRESH_US
+from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.captures.logged import FrameLog
 from framepace.validation.scores import Flags, Floats, FrameLabels, Ints
 from framepace.validation.vblanks import Beat, find_beat, find_vblanks, off_beat, spread
@@ -14,6 +15,7 @@ _FASTEST_REFRESH_US = 3_950  # 250 Hz; on a finer grid, torn flips would pass fo
 _USUAL_REFRESH_HZ = (60, 120)
 _PAUSE_US = 250_000  # with every frame on screen for this long, the game was suspended or loading
 _SLIPS_FOR_VARIABLE_REFRESH = 3
+_STAMP_ERROR_US = 1_000
 
 
 def commonest(values: Ints) -> int:
@@ -103,8 +105,20 @@ def _refreshes_shown(odd_gaps_us: Floats, frames: Beat) -> int | None:
     return min(refreshes for refreshes, count in explained.items() if count >= 0.95 * most)
 
 
+def _check_flips(log: FrameLog) -> None:
+    mend = "Leave out the rows of frames that had no statistics."
+    if (unflipped := log.flip_us < log.start_us - _STAMP_ERROR_US).any():
+        raise InputError(
+            f"{log.path}, row {log.row_numbers[unflipped.argmax()]}: flip_us is before start_us. {mend}"
+        )
+    if (backwards := np.diff(log.flip_us) < -_STAMP_ERROR_US).any():
+        first, second = log.row_numbers[backwards.argmax() :][:2]
+        raise InputError(f"{log.path}, rows {first} and {second}: the later frame flips first. {mend}")
+
+
 def timeline_of(log: FrameLog) -> Timeline:
     """Fit the display's grid to a log, and move the log onto it."""
+    _check_flips(log)
     zero_us = log.origin_us[0]
     origin, start, present, done, flip = (
         (times_us - zero_us).astype(float)

@@ -117,9 +117,9 @@ def _replay(replay: Replay) -> Iterator[str]:
             f"{errors_us[name] / 1000:.2f} ms" for name in ("replay", "cpu_time", "gpu_time", "last_interval")
         )
         yield from _wrapped(
-            f"The latency is off by {abs(latency.replayed / latency.measured - 1):.1%} (the guess is {replay.guess}), "
-            f"and each interval by {replayed} on average. Guessing it from CPU time alone is off by {cpu}, "
-            f"from GPU time alone by {gpu}, and from the last interval by {last}."
+            f"The latency is off by {abs(latency.replayed / latency.measured - 1):.1%} (the guess is "
+            f"{replay.guess}), and each interval by {replayed} on average. Guessing it from CPU time alone "
+            f"is off by {cpu}, from GPU time alone by {gpu}, and from the last interval by {last}."
         )
     else:
         yield from _wrapped(
