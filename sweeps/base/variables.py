@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from framepace.kernels.limits import FULL_SHARE
+
 if TYPE_CHECKING:
     import xarray as xr
 
@@ -148,6 +150,26 @@ SWEEP_VARIABLES = {
     "latency_max_us": Metric(
         "us", "Worst latency", "Largest latency of any frame", lambda totals: totals.latency_max_us
     ),
+    "animation_error_us": Metric(
+        "us",
+        "Animation error",
+        "Mean absolute change of latency from frame to frame",
+        lambda totals: totals.mean("animation_error"),
+    ),
+    "pixel_share_mean": Metric(
+        "1",
+        "Mean pixel share",
+        "Mean share of full resolution's pixels",
+        lambda totals: totals.mean("pixel_share") / FULL_SHARE,
+        needs_scaling=True,
+    ),
+    "pixel_share_step": Metric(
+        "1",
+        "Pixel share step",
+        "Mean absolute change of the pixel share from frame to frame",
+        lambda totals: totals.mean("pixel_share_step") / FULL_SHARE,
+        needs_scaling=True,
+    ),
 }
 
 TRACE_VARIABLES = {
@@ -173,6 +195,7 @@ TRACE_VARIABLES = {
     "compute_end_us": Variable("us", "Compute end", "The compute queue finished the frame"),
 }
 TRACE_FLAGS = ("late", "missed", "torn")
+PIXEL_SHARE = Variable("1", "Pixel share", "Share of full resolution's pixels that the frame was drawn with")
 
 
 _ACRONYMS = {
@@ -196,12 +219,19 @@ def parameter_variable(key: str) -> Variable:
     return Variable(units or _KEY_UNITS.get(key, "1"), label[:1].upper() + label[1:], f"The study's {key}")
 
 
-def trace_dataset(columns: Mapping[str, ArrayLike], attrs: Mapping[str, object]) -> "xr.Dataset":
-    """The Dataset of a run: one row for each frame that flipped, numbered from 0."""
+def trace_dataset(
+    columns: Mapping[str, ArrayLike], attrs: Mapping[str, object], pixel_share: ArrayLike | None = None
+) -> "xr.Dataset":
+    """The Dataset of a run: one row for each frame that flipped, numbered from 0.
+
+    Only a run with dynamic resolution has a `pixel_share`.
+    """
     import xarray as xr
 
     data = {
         name: ("frame", np.asarray(columns[name], bool if name in TRACE_FLAGS else np.int64), variable.attrs)
         for name, variable in TRACE_VARIABLES.items()
     }
+    if pixel_share is not None:
+        data["pixel_share"] = ("frame", np.asarray(pixel_share, float), PIXEL_SHARE.attrs)
     return xr.Dataset(data, coords={"frame": np.arange(len(data["slot"][1]))}, attrs=dict(attrs))

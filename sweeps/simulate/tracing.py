@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framepace.kernels import launch
+from framepace.kernels.limits import FULL_SHARE
 
 from ..base.errors import InputError
 from ..base.variables import trace_dataset
@@ -78,7 +79,7 @@ def trace_grid(grid: Grid, device: int = 0, commands: bool = False) -> "xr.Datas
         "refresh_us": job.machine.refresh_us,
         "hung": int(len(columns["slot"]) < job.warmup + job.frames),
     }
-    traced = trace_dataset(columns, attrs)
+    traced = trace_dataset(columns, attrs, columns["pixel_share"] / FULL_SHARE if job.scaling else None)
     if commands and (program := grid.parameters.get("gpu_program")):
         traced = traced.merge(_command_times(program, columns["marks_us"]), combine_attrs="override")
     return traced.isel(frame=slice(job.warmup, None))
@@ -87,5 +88,22 @@ def trace_grid(grid: Grid, device: int = 0, commands: bool = False) -> "xr.Datas
 def trace(
     study: Study | str | PathLike[str], policy: str | None = None, device: int = 0, **choices: object
 ) -> "xr.Dataset":
-    """The measured frames of one setting on one device. Keyword arguments set or pick parameters."""
+    """The measured frames of one setting on one device.
+
+    Parameters
+    ----------
+    study
+        A study, or the path of its file.
+    policy
+        The policy's name, where the study has several.
+    device
+        The virtual device, whose draws are those that it has in a sweep.
+    **choices
+        A value for each swept key, and any key to change, as in `Study.changed`.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each frame's times and flags along `frame`, and its `pixel_share` where the study has scaling.
+    """
     return trace_grid(one_setting(study, policy, choices), device)
