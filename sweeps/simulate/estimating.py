@@ -12,7 +12,7 @@ from rich.filesize import decimal
 from ..study.grid import Grid, grids_of
 from ..study.study import Study
 from .measure import measure
-from .planning import MAX_TALLY_CELLS, chunk_shape, part_shape, task_device_frames
+from .planning import chunk_shape, tally_shape, task_device_frames
 
 _SAMPLE_DEVICE_FRAMES = 2**25
 _SAMPLE_FRAMES = 4_000
@@ -46,7 +46,7 @@ class SweepCost(NamedTuple):
 def _seconds(grid: Grid, task_size: int) -> float:
     """Times the start of the first chunk, and scales that up."""
     chunk = grid.part(next(grid.regions(chunk_shape(grid, task_size))))
-    sample = chunk.part(next(chunk.regions(part_shape(chunk, MAX_TALLY_CELLS))))
+    sample = chunk.part(next(chunk.regions(tally_shape(chunk))))
     sample = sample.with_run(
         frames=min(grid.run.frames, _SAMPLE_FRAMES), warmup=min(grid.run.warmup, _SAMPLE_FRAMES)
     )

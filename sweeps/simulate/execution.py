@@ -65,7 +65,9 @@ class ChunkGatherer:
         if isinstance(outcome, SparseTally):
             key = chunk_key(task.grid.name, task.region)
             # Taken out while it changes, so that Ctrl-C cannot leave half a sum to be saved.
-            so_far = self.partials.pop(key, None) or Partial.empty(task.grid.cells)
+            so_far = self.partials.pop(key, None) or Partial.empty(
+                task.grid.cells, bool(task.grid.percentiles)
+            )
             so_far.add(task.devices, outcome)
             if so_far.devices < task.grid.run.devices:
                 self.partials[key] = so_far

@@ -167,7 +167,7 @@ def jobs_of(grid: Grid) -> Iterator[Job]:
     settings, setting_cells = _spread_out(grid, "setting", strides)
     workloads, workload_cells = _spread_out(grid, "workload", strides)
     shared = {key: values for key, values in grid.axes.items() if grid.key(key).reach == "shared"}
-    run, sampled = grid.run, any(metric.percentile for metric in grid.metrics.values())
+    run = grid.run
     for indices in product(*(range(len(values)) for values in shared.values())):
         chosen = dict(zip(shared, indices, strict=True))
         values = {
@@ -189,6 +189,6 @@ def jobs_of(grid: Grid) -> Iterator[Job]:
             frames=run.frames,
             warmup=run.warmup,
             batch_frames=batch_frames(values, run),
-            sampled_frames=run.devices * run.frames if sampled else 0,
+            sampled_frames=run.devices * run.frames if grid.percentiles else 0,
             scaling=_scaling(values, len(setting_cells)),
         )

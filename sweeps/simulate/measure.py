@@ -12,7 +12,7 @@ from ..base.variables import Floats
 from ..policies.custom import running
 from ..study.grid import Grid
 from .jobs import jobs_of
-from .planning import MAX_TALLY_CELLS, part_shape
+from .planning import tally_shape
 from .totals import GridTotals
 
 Figures = dict[str, Floats]  # each of its metrics, in the grid's shape
@@ -20,7 +20,7 @@ Figures = dict[str, Floats]  # each of its metrics, in the grid's shape
 
 def tally(grid: Grid, devices: range, stop: NDArray[np.bool_]) -> Tally:
     """The totals of some of the grid's devices. Those of the rest can be added in any order."""
-    totals = Tally.empty(grid.cells)
+    totals = Tally.empty(grid.cells, histogram=bool(grid.percentiles))
     for job in jobs_of(grid):
         with running(job, grid.name, grid.cell):
             launch.simulate(job, devices, totals, stop)
@@ -41,6 +41,6 @@ def unmeasured(grid: Grid) -> Figures:
 def measure(grid: Grid, stop: NDArray[np.bool_]) -> Figures:
     """The whole grid on all its devices, in this thread."""
     totals = GridTotals(grid)
-    for region in grid.regions(part_shape(grid, MAX_TALLY_CELLS)):
+    for region in grid.regions(tally_shape(grid)):
         totals.fill(region, tally(grid.part(region), range(grid.run.devices), stop))
     return totals.finished()

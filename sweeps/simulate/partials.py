@@ -46,8 +46,8 @@ class Partial:
     done: list[range]  # the devices counted, in order
 
     @classmethod
-    def empty(cls, cells: int) -> "Partial":
-        return cls(Tally.empty(cells), [])
+    def empty(cls, cells: int, histogram: bool = True) -> "Partial":
+        return cls(Tally.empty(cells, histogram), [])
 
     @property
     def devices(self) -> int:

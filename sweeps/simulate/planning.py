@@ -9,6 +9,7 @@ from framepace.kernels.limits import LANES
 from ..study.grid import Grid, Region
 
 MAX_TALLY_CELLS = 256  # their latency histograms take 6 MB
+_MAX_CELLS_WITHOUT_HISTOGRAMS = 4_096
 _MAX_CHUNK_CELLS = 16_384
 _SETTINGS_THAT_SHARE_DRAWS = 128
 _MAX_BLOCK_CELLS = 32_768
@@ -46,6 +47,11 @@ def part_shape(grid: Grid, most_cells: int) -> tuple[int, ...]:
         shape[key] = math.ceil(size / math.ceil(size / room))
         room //= shape[key]
     return tuple(shape[key] for key in grid.axes)
+
+
+def tally_shape(grid: Grid) -> tuple[int, ...]:
+    """The cells that are simulated at once."""
+    return part_shape(grid, MAX_TALLY_CELLS if grid.percentiles else _MAX_CELLS_WITHOUT_HISTOGRAMS)
 
 
 def task_device_frames(grids: Iterable[Grid]) -> int:

@@ -14,6 +14,8 @@ from ..study.timing import timing_of
 from .independence import Evidence, evidence_of
 from .intervals import batch_mean, latency_limits, rate_limits
 
+_USUAL_MEMORY_FRAMES = 32
+
 
 class GridTotals:
     """Filled from tallies, one part of the grid at a time, and then read.
@@ -24,7 +26,7 @@ class GridTotals:
 
     def __init__(self, grid: Grid) -> None:
         self._grid, self.devices = grid, grid.run.devices
-        self._percents = [metric.percentile for metric in grid.metrics.values() if metric.percentile]
+        self._percents = grid.percentiles
         self._rows = np.full((len(SUMS) + 1 + len(self._percents), *grid.shape), math.nan)
         by_cell = self._rows.reshape(len(self._rows), grid.cells)
         self._sums = dict(zip(SUMS, by_cell, strict=False))
@@ -87,13 +89,23 @@ class GridTotals:
     def miss_limits(self) -> Limits:
         return rate_limits(batch_mean(self._sums, "missed"), self._evidence)
 
+    def _miss_cost_us(self) -> Floats:
+        """An interval, or a spike and the earlier starts that a policy makes while it remembers one."""
+        grid = self._grid
+        if "window" in grid.parameters:
+            memory_frames = grid.along(float, "window")
+        else:
+            memory_frames = np.array(0.0 if grid.parameters["kind"] == "fixed" else _USUAL_MEMORY_FRAMES)
+        spike_us = grid.by_cell(1000 * grid.along(float, "spike_ms"))
+        earlier_us = np.minimum(spike_us, self._interval_us) * grid.by_cell(memory_frames)
+        return np.maximum(self._interval_us, spike_us + earlier_us)
+
     @cached_property
     def latency_limits(self) -> Limits:
-        spike_us = self._grid.by_cell(1000 * self._grid.along(float, "spike_ms"))
         return latency_limits(
             batch_mean(self._sums, "latency"),
             self._evidence,
             self.latency_variance,
             self.mean("missed"),
-            miss_cost_us=np.maximum(self._interval_us, spike_us),
+            miss_cost_us=self._miss_cost_us(),
         )

@@ -60,6 +60,11 @@ class Grid:
             if (scaled or not metric.needs_scaling) and (self.wanted is None or name in self.wanted)
         }
 
+    @cached_property
+    def percentiles(self) -> list[int]:
+        """Those of latency among its metrics. Without any, no histogram is kept."""
+        return [metric.percentile for metric in self.metrics.values() if metric.percentile]
+
     def measuring(self, *metrics: str) -> "Grid":
         """The grid with only those metrics, which is quicker where they hold no percentile or limit."""
         return replace(self, wanted=frozenset(metrics))

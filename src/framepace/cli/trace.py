@@ -159,7 +159,11 @@ def trace(
         outputs += [(path, PICTURE) for path in (timeline, offsets) if path]
     _check_outputs(outputs, overwrite)
     traced = trace_grid(setting, device, commands=bool(timeline or chrome))
-    frames = traced.drop_dims("command", errors="ignore").to_dataframe().astype("int64")
+    frames = (
+        traced.drop_dims("command", errors="ignore")
+        .to_dataframe()
+        .astype(dict.fromkeys(TRACE_FLAGS, "int64"))
+    )
     # These are made before anything is written, so that a bad option leaves nothing behind.
     files = {csv: frames.to_csv(lineterminator="\n").encode()} if csv else {}
     files |= {chrome: chrome_trace(traced, first_frame).encode()} if chrome else {}
