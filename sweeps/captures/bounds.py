@@ -21,6 +21,9 @@ CPU_RECIPE = (
     "and add --cpu-from THAT.csv (or give the engine's own figure with --cpu-ms)"
 )
 _GPU_RECIPE = "GPU busy time, from PresentMon 2 or the engine's GPU timestamps (--gpu-ms)"
+_UNEXPLAINED_RECIPE = (
+    "the time of whatever sets the pace, such as another thread (--column cpu_render_ms=NAME)"
+)
 _KICKOFF_RECIPE = (
     "the time from the start of rendering to the first GPU submission (--column kickoff_ms=NAME)"
 )
@@ -103,11 +106,11 @@ def _refuse_waiting(loads: Loads, lock: Lock, intervals: Times, processors: tupl
 def _check_explained(loads: Loads, intervals: Times, slowest_ms: Times) -> None:
     """With nothing to wait for, a frame takes as long as its slowest stage."""
     if np.mean(intervals > np.maximum(_UNEXPLAINED_RATIO * slowest_ms, slowest_ms + _UNEXPLAINED_MS)) > 0.5:
-        loads.bound_is_safe = False
+        loads.bound_is_safe, loads.missing_measurement = False, _UNEXPLAINED_RECIPE
         loads.notes.append(
             f"The frame interval ({typical(intervals):.1f} ms) is far longer than every stage (at most "
             f"{typical(slowest_ms):.1f} ms), with no sign of vsync or a cap. Something that the file does "
-            "not measure sets the pace, so these loads may be too light. Record the missing thread or wait."
+            "not measure sets the pace, so these loads may be too light."
         )
 
 

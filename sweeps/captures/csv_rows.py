@@ -16,10 +16,11 @@ from .formats import PLAIN
 from .layout import Layout
 from .roles import Label, Role
 from .rows import Rows
-from .text import MAX_FRAMES, PieceReader, TextFile, too_long
+from .text import HEAD_LINES, MAX_FRAMES, PieceReader, TextFile, too_long
 
 CUT_OFF = "cut off at the end"
 _CHUNK_CELLS = 2_000_000
+_ENOUGH_VOTES = 200
 _THOUSANDS = {
     ".": r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?",
     ",": r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?",
@@ -86,6 +87,8 @@ def _chunks(
             low_memory=False,
             chunksize=max(_CHUNK_CELLS // width, 1),
         ):
+            if chunk.index.max() > MAX_FRAMES + HEAD_LINES:
+                raise too_long(file.path)
             if not format.ragged:
                 chunk.index += layout.header_line + 1
                 _refuse_surplus(file.path, chunk[str(width)])
@@ -131,6 +134,8 @@ def decimal_mark(path: Path, layout: Layout, positions: list[int]) -> str:
                 plain_votes[other] += 1
             else:
                 doubtful.setdefault(mark, cell)
+        if plain_votes.total() >= _ENOUGH_VOTES:
+            break
     if plain_votes:
         return plain_votes.most_common(1)[0][0]
     if "," not in doubtful:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..base.errors import InputError
-from ..base.text import text_pieces
+from ..base.text import PIECE_BYTES, text_pieces
 
 MAX_FRAMES = 10_000_000
 MAX_FILE_BYTES = 8 * 10**9
@@ -43,10 +43,12 @@ class TextFile:
         """The length in characters, and the end of the text. Stops as soon as there are too many lines."""
         length = lines = 0
         previous = last = ""
+        # Counting lines costs as much as decoding them, so it is done only where the limit is in reach.
+        near_limit = self.head().count("\n") * self.path.stat().st_size > PIECE_BYTES * MAX_FRAMES // 2
         for piece in filter(None, self.pieces()):
             previous, last = last, piece
             length += len(piece)
-            lines += piece.count("\n")
+            lines += piece.count("\n") if near_limit else 0
             if lines > MAX_FRAMES + HEAD_LINES:
                 raise too_long(self.path)
         return length, previous + last
