@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -30,6 +30,10 @@ class Grid:
     parameters: Parameters
     run: Run
     wanted: frozenset[str] | None = None  # the metrics to measure; None for all that apply
+
+    def __getstate__(self) -> dict[str, object]:
+        """A task travels to its worker without what is cached here, since metrics cannot be pickled."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def key(self, name: str) -> Key:
         """The declaration of a parameter: its table, its role and how it reaches the kernels."""
