@@ -18,17 +18,23 @@ class Status(Enum):
 
 
 class FrameEvent(StrEnum):
+    """What can be scheduled and waited for. Only the origin paces the game; the others notify."""
+
     ORIGIN = "origin"
     VBLANK = "vblank"
     FLIP = "flip"
 
 
 class ScheduleFlag(IntFlag):
+    """The flags of ScheduleFrameEventX."""
+
     NONE = 0
     DISABLE_SIGNAL = 1
 
 
 class WaitFlag(IntFlag):
+    """The flags of WaitFrameEventX."""
+
     NONE = 0
     WAIT_ALL = 1
     PROCESS_TOKEN_ON_TIMEOUT = 2
@@ -50,6 +56,8 @@ class Engine(StrEnum):
 
 
 class Compare(StrEnum):
+    """The eight D3D12 comparisons, for Wait32BitValueX."""
+
     NEVER = "never"
     LESS = "less"
     EQUAL = "equal"

@@ -31,6 +31,8 @@ INTERVAL_TOLERANCE = 0.002
 
 
 class StatisticsResult(NamedTuple):
+    """What GetFrameStatisticsX returns. There are statistics only with S_OK."""
+
     status: Status
     statistics: FrameStatistics | None = None
 
@@ -49,23 +51,32 @@ class Console:
     ----------
     direct, compute : Queue
         The two GPU queues.
-    pixel_share : float
-        Set it to record the resolution of the frames presented from now on. It changes no timing.
     """
 
     def __init__(self, display: Display | None = None, costs: GpuCosts | None = None) -> None:
         self._machine = machine = Machine(display or Display())
         self.direct, self.compute = (Queue(machine.gpu, q, costs or GpuCosts()) for q in machine.gpu.queues)
-        self.pixel_share = 1.0
 
     @property
     def now_us(self) -> int:
+        """The virtual time."""
         return self._machine.clock.now_us
 
     @property
     def interval_us(self) -> int:
         """The frame interval last set, as a whole number of refreshes; 0 before any."""
         return self._machine.interval_us
+
+    @property
+    def pixel_share(self) -> float:
+        """The resolution of the frames presented from now on. It is recorded, and changes no timing."""
+        return 1.0 if self._machine.pixel_share is None else self._machine.pixel_share
+
+    @pixel_share.setter
+    def pixel_share(self, share: float) -> None:
+        if not within(share, 0, 1):
+            raise InputError(f"pixel_share is {share!r}. Give a number from 0 to 1.")
+        self._machine.pixel_share = float(share)
 
     @property
     def hung(self) -> bool:
@@ -90,8 +101,24 @@ class Console:
     ) -> "xr.Dataset":
         """Run until `frames` have flipped in all, or every thread has ended, and return the trace.
 
-        Raises DeadlockError if nothing can move, or if `max_stall_s` virtual seconds or `max_calls`
-        blocking calls go by with no flip.
+        Parameters
+        ----------
+        *threads
+            Game threads to start first.
+        frames
+            Counted from the start, so that a later call can go on.
+        max_stall_s, max_calls
+            How many virtual seconds, or blocking calls, may go by with no flip.
+
+        Returns
+        -------
+        xarray.Dataset
+            Along `frame`, as `framepace.trace` gives it.
+
+        Raises
+        ------
+        DeadlockError
+            If nothing can move, or a limit is reached.
         """
         frames = None if frames is None else rounded("frames", frames, 1, 2**31)
         for thread in threads:
@@ -119,6 +146,7 @@ class Console:
         return frame.tick.deadline_us if frame and frame.tick else None
 
     def create_event(self, name: str = "unnamed", *, manual_reset: bool = False) -> Event:
+        """CreateEvent. The name is for deadlock reports. An auto-reset event is cleared by a wait on it."""
         return Event(self._machine.waits, name, manual_reset)
 
     def sleep(self, duration_us: float) -> Call:

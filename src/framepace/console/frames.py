@@ -11,11 +11,6 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-LOG_COLUMNS = (
-    *("frame", "interval_us", "period", "offset_us", "request_us"),
-    *("origin_us", "start_us", "present_us", "done_us", "flip_us", "gpu_busy_us"),
-)
-
 
 @dataclass(frozen=True, eq=False)
 class Token:
@@ -135,14 +130,18 @@ class Frame:
         )
 
 
-def trace_of(flipped: Sequence[FrameStatistics], attrs: Mapping[str, object]) -> "xr.Dataset":
+def trace_of(flipped: Sequence[FrameStatistics], attrs: Mapping[str, object], scaled: bool) -> "xr.Dataset":
     columns = {name: [getattr(frame, name) for frame in flipped] for name in TRACE_VARIABLES}
-    return trace_dataset(columns, attrs)
+    return trace_dataset(columns, attrs, [frame.pixel_share for frame in flipped] if scaled else None)
 
 
 def log_of(flipped: Sequence[FrameStatistics]) -> "pd.DataFrame":
     import pandas as pd
 
+    from framepace.sweeps.captures.roles import LOG_COLUMNS
+
     renamed = {"present_us": "present_call_us", "gpu_busy_us": "gpu_us"}
-    columns = {name: [getattr(frame, renamed.get(name, name)) for frame in flipped] for name in LOG_COLUMNS}
+    columns = {
+        name: [getattr(frame, renamed.get(name, name)) for frame in flipped] for name in map(str, LOG_COLUMNS)
+    }
     return pd.DataFrame(columns, dtype="int64")

@@ -37,6 +37,7 @@ class Machine:
         self.signals = Signals(self.clock, display, self.schedule, self.chain, self.waits)
         self.gpu = Gpu(self.clock, self.chain)
         self.suspended = False
+        self.pixel_share: float | None = None  # None until the game scales
         self.last_error: str | None = None
         self._last_progress_us = 0
 
@@ -79,7 +80,7 @@ class Machine:
             "refresh_us": self.display.refresh_us,
             "hung": int(self.gpu.hung),
         }
-        return trace_of(self.chain.flipped, attrs)
+        return trace_of(self.chain.flipped, attrs, scaled=self.pixel_share is not None)
 
     def describe_event(self, kind: FrameEvent) -> str:
         if self.suspended:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from framepace.console.machine import DeadlockError
 from framepace.console.resolution import Resolution
 from framepace.console.settings import Display, GpuCosts
 from framepace.console.threads import Call, GameThread
+from framepace.console.waits import WaitResult
 from framepace.kernels.limits import STAGE_KEYS
 from framepace.sweeps.base.errors import InputError
 
@@ -89,7 +90,7 @@ def run_standard_game(
         pacer or (lambda _: (offset_us, period)),
         early_start_us,
         gpu_program,
-        resolution or Resolution(),
+        resolution,
     )
     game.request(offset_us, period)
     threads = game.two_threads() if render_thread else [game.main_thread()]
@@ -114,7 +115,7 @@ class _Game:
     pacer: Pacer
     early_start_us: int | None
     gpu_program: GpuProgram | None
-    resolution: Resolution
+    resolution: Resolution | None
 
     def __post_init__(self) -> None:
         self._tokens: list[Token] = []
@@ -160,7 +161,7 @@ class _Game:
 
         return [update_thread(), render_thread()]
 
-    def _update(self, frame: int) -> Generator[Call, Any, bool]:
+    def _update(self, frame: int) -> Generator[Call, WaitResult, bool]:
         """Returns False if the device was removed."""
         timeout_ms = INFINITE if self.early_start_us is None else self.early_start_us / 1000
         _, token, _ = yield self.console.wait_frame_event_x(
@@ -175,10 +176,12 @@ class _Game:
     def _render(self, frame: int) -> GameThread:
         console, token = self.console, self._tokens[frame]
         _, render_us, kickoff_us, graphics_us, compute_us = self.loads_us[frame]
-        seen, deadline_us = self._newest_seen(frame), console.deadline_us(token)
-        remaining_us = None if deadline_us is None else deadline_us - console.now_us
-        console.pixel_share = self.resolution.share(seen, remaining_us, console.pixel_share)
-        graphics_us = self.resolution.graphics_us(graphics_us, console.pixel_share)
+        seen = self._newest_seen(frame)
+        if self.resolution:
+            deadline_us = console.deadline_us(token)
+            remaining_us = None if deadline_us is None else deadline_us - console.now_us
+            console.pixel_share = self.resolution.share(seen, remaining_us, console.pixel_share)
+            graphics_us = self.resolution.graphics_us(graphics_us, console.pixel_share)
         self._gpu_us.append(graphics_us + compute_us)
         kickoff_us = min(kickoff_us, render_us)
         yield console.cpu_render(token, kickoff_us)

@@ -22,6 +22,7 @@ class Call(simpy.Event):
         self._clock.at(self._clock.now_us + after_us, Phase.GAME, lambda: self.succeed(result))
 
 
+# Each call sends back a result of its own type, which one generator type cannot express.
 GameThread = Generator[Call, Any, None]
 
 
@@ -51,7 +52,7 @@ class Threads:
         self.running[thread] = (name, None)
         self._clock.process(self._drive(thread, name))
 
-    def _drive(self, thread: GameThread, name: str) -> Generator[simpy.Event, Any, None]:
+    def _drive(self, thread: GameThread, name: str) -> Generator[simpy.Event, object, None]:
         result = None
         while True:
             self.calls += 1
