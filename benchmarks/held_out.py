@@ -1,9 +1,9 @@
 """Fits one half of a capture and plays the answer on the other half, both ways, beside a crude rule.
 
-    python -m benchmarks.held_out siege.csv@30 re2.csv@120 csgo.csv@40,60    # captures, each at its frame rates
+    python -m benchmarks.held_out siege.csv@30 re2.csv@120 csgo.csv@40,60
     python -m benchmarks.held_out --synthetic
 
-Latency is given over the baseline's, and misses as the points added to the baseline's, both on the unseen half.
+On the unseen half, latency is given over the baseline's, and misses as the points added to the baseline's.
 The crude rule takes the least latency within 0.05 points of the baseline's misses, at periods up to its own.
 """
 

@@ -50,7 +50,8 @@ def test_a_steady_load_gets_the_last_scanline_that_fits():
     assert best.settings == {"period": 1, "offset_us": math.ceil(517 * INTERVAL_US / 1125)}
     assert best.miss_rate == 0 and best.baseline.latency_mean_us == INTERVAL_US
     assert calls(best).splitlines() == [
-        "device->SetFrameIntervalX(output, D3D12XBOX_FRAME_INTERVAL_60_HZ, 1, D3D12XBOX_FRAME_INTERVAL_FLAG_NONE);",
+        "device->SetFrameIntervalX(output, D3D12XBOX_FRAME_INTERVAL_60_HZ, 1, "
+        "D3D12XBOX_FRAME_INTERVAL_FLAG_NONE);",
         "device->ScheduleFrameEventX(D3D12XBOX_FRAME_EVENT_ORIGIN, 7660, nullptr, "
         "D3D12XBOX_SCHEDULE_FRAME_EVENT_FLAG_NONE);",
     ]

@@ -96,6 +96,7 @@ def _recommendation(search: Search, checks: Checks | None) -> Recommendation:
         update={
             **checks._asdict(),
             "holds_frame_rate": bool(shortfall.max() <= 0),
+            "max_latency_us": 1000 * (baseline.game.options.max_latency_ms or 0) or None,
             "confirmed_frames": int(trials.frames.sum()),
             "baseline": today,
             "captures": _by_capture(search, trials, score) if several else [],

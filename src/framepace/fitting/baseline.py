@@ -33,7 +33,7 @@ _FEWEST_FRAMES_A_STRETCH = 25
 def baseline_period(periods: Sequence[int], miss_rates: Floats) -> int:
     """The shortest of the rising `periods` that misses within a percentage point of the longest.
 
-    `miss_rates` are those of offset 0, by period and capture. Several captures share the longest of their own.
+    `miss_rates` are those of offset 0, by period and capture. Captures share the longest of their own.
     """
     return periods[int(np.argmax(miss_rates <= miss_rates[-1] + _SAME_MISS_RATE, axis=0).max())]
 
@@ -96,7 +96,7 @@ def _rule_periods(game: Game) -> list[int]:
 
 
 def _experiments(game: Game) -> list[tuple[Experiment, list[Request]]]:
-    """Offset 0 at each period. With scaling, a capture is played at full resolution and at the fewest pixels."""
+    """Offset 0 at each period. With scaling, a capture is played with all its pixels and with the fewest."""
     target, current = game.options.miss_rate or DEFAULT_TARGET, game.options.current_period
     periods = sorted(
         {*_rule_periods(game), *values_of(game.study.frame.period), *([current] if current else [])}

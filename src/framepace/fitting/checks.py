@@ -131,7 +131,7 @@ def margin_of(search: Search) -> Margin | None:
 
 
 def frontier_of(search: Search) -> list[Score]:
-    """The settings tried that no other beats on both latency and misses, among those with the winner's pixels."""
+    """The settings tried that no other beats on both latency and misses, at about the winner's pixels."""
     standings = search.standings
     missed = (
         pooled(search.families, search.trials[is_whole(search.trials)]).rates[0, ..., 0].mean(axis=1)
@@ -147,7 +147,7 @@ def frontier_of(search: Search) -> list[Score]:
 
 
 def neighbours_of(best: Score, searches: Sequence[Search]) -> tuple[Alternative | None, Alternative | None]:
-    """Among all of a game's policies, the best settings for a somewhat looser target and for a tighter one."""
+    """Among all of a game's policies, the best settings for a looser target and for a tighter one."""
     standings = Standings.joined([each.standings for each in searches])
     owners = np.repeat(np.arange(len(searches)), [len(each.standings) for each in searches])
     goal, allowance = searches[0].goal, searches[0].baseline.limits.miss_rate[0]

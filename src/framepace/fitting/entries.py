@@ -98,6 +98,7 @@ class Recommendation(Score):
     changes_period: bool | None = None
     variable_refresh: bool = False
     holds_frame_rate: bool = True
+    max_latency_us: float | None = None  # the limit that was asked for
     confirmed_frames: int = 0  # behind the figures; 0 where they are a cell of the sweep, unsearched
     baseline: Score | None = None
     captures: list[CaptureScore] = []  # where there are several

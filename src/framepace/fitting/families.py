@@ -1,4 +1,4 @@
-"""Sorts a grid's dimensions into scenarios, choices that are tried as listed, and one key that is searched."""
+"""Sorts a grid's dimensions into scenarios, choices that are tried as listed, and one searched key."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

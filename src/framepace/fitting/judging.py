@@ -1,4 +1,4 @@
-"""Sums up trials as standings: drawn loads by their confidence limits, and captures by what other play will do."""
+"""Sums up trials as standings: drawn loads by their limits, and captures by what other play will do."""
 
 import math
 from collections.abc import Sequence
@@ -148,8 +148,8 @@ def targets_of(reference: Reference, limits: Limits) -> Floats:
 def excess_rates(families: Sequence[Family], played: Pooled, reference: Reference, limits: Limits) -> Floats:
     """By setting and capture, how far over its target a setting is likely to be on play that it has not seen.
 
-    That is the rate of offset 0, plus what the setting adds to it on average over the shifted loads. It is never
-    less than the rate as recorded.
+    That is the rate of offset 0, plus what the setting adds to it on average over the shifted loads. It is
+    never less than the rate as recorded.
     """
     periods = _periods(reference.families)
     beside = np.searchsorted(periods, _periods(families)[played.family]).clip(reference.own, len(periods) - 1)

@@ -52,7 +52,7 @@ def notes_on(search: Search, is_unreachable: bool, capture: int) -> list[str]:
         notes.append(overload)
     elif is_unreachable and longest < max(search.baseline.period, 2):
         notes.append(
-            f"No period over {longest} was tried. A longer one gives each frame more time: try --period {longest + 1}."
+            f"No period over {longest} was tried. For more time a frame, try --period {longest + 1}."
         )
     if (search.trials.hang_rate > 0).any():
         notes.append("Other settings hung the GPU, so this one may too, more rarely. Mend the GPU program.")

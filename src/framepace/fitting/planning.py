@@ -23,7 +23,7 @@ _BUDGETS_IN_INTERVALS = (0.35, 1.4)
 
 
 def _choices(grid: Grid, baseline: Baseline) -> list[Parameters]:
-    """As listed. On a capture, a policy that can change its period gets each limit, and `auto` each floor too."""
+    """As listed. On a capture, `max_period` takes each period, and for `auto` with each floor."""
     listed = list(combinations(choice_axes(grid)))
     if not baseline.game.is_capture or "max_period" not in parameter_defaults(grid):
         return listed
@@ -43,7 +43,7 @@ def search_of(
     shortlist: Sequence[Parameters] = (),
     scalers: Search | None = None,
 ) -> Search:
-    """One policy in the baseline's game, before any trial. `scalers` is the game's tuned scalers, if it has any."""
+    """One policy in the baseline's game, before any trial. `scalers` is from `tuned_scalers`."""
     game, goal = baseline.game, scalers.goal if scalers else baseline.goal
     grid = grid.with_values(**game.scenario)
     grid = (
@@ -89,7 +89,7 @@ def _scaler_families(baseline: Baseline) -> list[Family]:
 
 
 def tuned_scalers(baselines: Sequence[Baseline], executor: Executor) -> dict[Baseline, Search]:
-    """Where a game leaves its scalers' budgets open, scans them at offset 0, which leaves room for the most pixels."""
+    """Scans the budgets that a game leaves open, at offset 0, where there is room for the most pixels."""
     searches = [
         Search(_scaler_families(each), each.game.replays, NO_TRIALS, each, each.goal)
         for each in baselines

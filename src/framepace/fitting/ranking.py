@@ -64,8 +64,8 @@ def _least(values: Floats | Ints, groups: Ints) -> Floats:
 def rank(standings: Standings, goal: Goal, groups: Ints | None = None) -> Ints:
     """The rows from best to worst. Each of the numbered `groups` is judged by what is possible within it.
 
-    The best setting keeps the hard limits and meets the target, or else comes as near to it as any. Among those
-    it has about the most pixels, and then the least latency, unless a simpler one is about as good.
+    The best setting keeps the hard limits and meets the target, or else comes as near to it as any. Among
+    those it has about the most pixels, and then the least latency, unless a simpler one is about as good.
     """
     rate, groups = standings.rate, np.zeros(len(standings), np.int64) if groups is None else groups
     fault = np.select(

@@ -282,10 +282,10 @@ def fit(
     Parameters
     ----------
     source
-        A capture, or a list, folder or pattern of captures that are to share one setting. Or a study, a result
-        folder or a sweep's tree, fitted with its own policies and periods. Or a `Fit`, to make again.
+        A capture, or a list, folder or pattern of captures that are to share one setting. Or a study, a
+        result folder or a sweep's tree, fitted with its own policies and periods. Or a `Fit`, to make again.
     miss_rate
-        The target, as 0.001 or "0.1%". By default 0.1 % for a study, and the baseline's plus 0.1 points for a capture.
+        The target, as 0.001 or "0.1%". By default the baseline's plus 0.1 points, or 0.1 % for a study.
     fps, refresh_hz, resolution, vrr_min_hz, flip_lead_us, cpu_scale, gpu_scale
         Replace the study keys of those names.
     min_pixel_share

@@ -88,7 +88,7 @@ class Fit(JsonModel):
     def grid(self, recommendation: Recommendation) -> Grid:
         """The one cell that a recommendation names, to trace, simulate or export.
 
-        Of several captures it plays the one that decided the setting. `replays.replayed` puts it on any other.
+        Of several captures it plays the deciding one. `replays.replayed` puts it on any other.
         """
         name = recommendation.policy
         if not recommendation.settings:

@@ -126,7 +126,7 @@ class Window(NamedTuple):
 
 
 def _windows(family: Family, own: Standings, hopeful: Bools, proven: Bools) -> Iterator[Window]:
-    """Each edge between settings that pass and fail, and the dip in latency: too little margin makes frames queue."""
+    """Each edge between pass and fail, and the dip in latency: too little margin makes frames queue."""
     last = len(own) - 1
     lowest = int(np.where(hopeful, own.latency_us, math.inf).argmin())
 
@@ -255,7 +255,7 @@ def with_most_pixels(searches: Sequence[Search]) -> list[Search]:
 
 
 def decided(searches: Sequence[Search], executor: Executor) -> list[Search]:
-    """Runs each search to its winner. A setting that fails its confirmation keeps that figure, so it moves on."""
+    """Runs each search to its winner. It moves on from a setting that fails its confirmation."""
     searches = list(searches)
     for period in sorted({family.machine.max_period for each in searches for family in each.families}):
         searches = advanced(searches, partial(scan, period=period), executor)

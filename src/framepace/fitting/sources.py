@@ -230,7 +230,7 @@ def source_of(
     policies: Sequence[str | PolicyFunction],
     read: Reader = read_capture,
 ) -> Source:
-    """`given` has been opened. `changes` other than None replace study keys; `policies` names those to fit."""
+    """`given` has been opened. `changes` other than None replace study keys; `policies` are those to fit."""
     if isinstance(given, Fit):
         is_capture = bool(given.best.captures) or (
             given.capture is not None and given.study.workload.replay == "in_order"

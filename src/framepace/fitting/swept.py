@@ -66,7 +66,7 @@ def _groups(grid: Grid, cells: Cells, keys: Sequence[str]) -> Ints:
 def best_cells(
     grid: Grid, tree: xr.DataTree | None, options: Options, executor: Executor, choices: int | None = None
 ) -> Iterator[tuple[Parameters, Measures, Standings]]:
-    """The best cell in each scenario, or in each of the best so many `choices` of each scenario and period."""
+    """The best cell in each scenario, or in each of the best few `choices` of each scenario and period."""
     scenario, goal = list(scenario_axes(grid)), Goal(options.miss_rate or DEFAULT_TARGET)
     group = scenario + ["period"] * (choices is not None and "period" in grid.axes)
     distinct = scenario + list(choice_axes(grid)) * (choices is not None)

@@ -1,4 +1,4 @@
-"""A fit's figures and findings as plain text. The command line prints it, and the report escapes and reuses it."""
+"""A fit's figures and findings as plain text. The command line prints it, and the report reuses it."""
 
 import math
 
@@ -51,7 +51,8 @@ def setting_text(policy: str, score: Score) -> str:
         del settings["max_period"]
     scaling = {key: value for key, value in scaling_keys(score).items() if key != "fixed_cost_share"}
     if policy == "fixed" and settings.keys() == {"period", "offset_us"} and not scaling:
-        return f"offset {settings['offset_us']}{' us' * bool(settings['offset_us'])} at period {settings['period']}"
+        unit = " us" if settings["offset_us"] else ""
+        return f"offset {settings['offset_us']}{unit} at period {settings['period']}"
     return f"{printable(policy)} with {named_text({**settings, **scaling})}"
 
 
@@ -81,39 +82,33 @@ def _trade(chosen: Recommendation) -> str:
     )
 
 
+def _advice(chosen: Recommendation) -> str:
+    is_fixed, today = chosen.kind == "fixed", chosen.baseline
+    if is_fixed and today and (chosen.settings, chosen.scaling) == (today.settings, today.scaling):
+        return "keep today's setting: no later start is worth it."
+    return f"use {'a fixed offset' if is_fixed else printable(chosen.policy)}. {_trade(chosen)}".strip()
+
+
 def headline(chosen: Recommendation, target_miss_rate: float) -> str:
     """The verdict, and what the setting saves or costs."""
     if not chosen.settings:
         return f"There is no setting to recommend for {printable(chosen.policy)}."
-    fps, name = (
-        f"{1e6 / chosen.interval_us:.4g} fps",
-        "a fixed offset" if chosen.kind == "fixed" else printable(chosen.policy),
-    )
-    is_today = (
-        chosen.kind == "fixed"
-        and chosen.baseline
-        and chosen.settings == chosen.baseline.settings
-        and not chosen.scaling
-    )
-    advice = (
-        "Keep today's setting: no later start is worth it."
-        if is_today
-        else f"Use {name}. {_trade(chosen)}".strip()
-    )
+    fps = f"{1e6 / chosen.interval_us:.4g} fps"
     if not chosen.holds_frame_rate:
         worst = min(chosen.captures, key=lambda each: each.achieved_fps, default=None)
-        place = f" on {printable(worst.name)}" if worst else ""
-        reached = f"it reaches {(worst or chosen).achieved_fps:.1f} fps{place}"
-        return f"The game cannot hold {fps}: {reached}, and pacing cannot mend that. Meanwhile, {advice[0].lower()}{advice[1:]}"
-    if chosen.verdict == "unreachable":
-        lag = f", but {rate_text(chosen.late_rate)} of its frames are late" * (
-            chosen.miss_rate <= target_miss_rate < chosen.late_rate
+        reached = f"{(worst or chosen).achieved_fps:.1f} fps" + (
+            f" on {printable(worst.name)}" if worst else ""
         )
-        return (
-            f"No setting holds {fps} with at most {rate_text(target_miss_rate)} of frames missed, within the limits on "
-            f"period and latency. The nearest uses {name}{lag}. {_trade(chosen)}"
-        ).strip()
-    return f"At {fps}, {advice[0].lower()}{advice[1:]}"
+        return f"The game cannot hold {fps}: it reaches {reached}. As it stands, {_advice(chosen)}"
+    if chosen.verdict != "unreachable":
+        return f"At {fps}, {_advice(chosen)}"
+    target = (
+        "every capture's target" if chosen.captures else f"the target of {rate_text(target_miss_rate)} missed"
+    )
+    limit = f" within {ms_text(chosen.max_latency_us)} of latency" if chosen.max_latency_us else ""
+    is_late = chosen.miss_rate <= target_miss_rate < chosen.late_rate / int(chosen.settings["period"])
+    late = f", since {rate_text(chosen.late_rate)} of frames are late" * is_late
+    return f"No setting meets {target} at {fps}{limit}{late}. To come nearest, {_advice(chosen)}"
 
 
 def answer(chosen: Recommendation, target_miss_rate: float) -> str:
@@ -165,8 +160,9 @@ def bound_text(chosen: Recommendation, recipe: str | None) -> str:
     if gain_us < _NOTABLE_SHARE * chosen.latency_mean_us:
         return ""
     return (
-        f"The capture only bounds some of the work, which may cost up to {ms_text(gain_us)} of latency: in its best "
-        f"case, {setting_text(chosen.policy, lightest)} gives {score_text(lightest)}. To find out, you need {recipe}"
+        f"The capture only bounds some of the work, which may cost up to {ms_text(gain_us)} of latency: "
+        f"its best case gives {score_text(lightest)}, at {lightest.achieved_fps:.1f} fps and period "
+        f"{lightest.settings['period']}. To find out, you need {recipe}"
     ).rstrip(".") + "."
 
 
@@ -187,7 +183,7 @@ def checks_in_words(chosen: Recommendation, notes: bool = True) -> list[str]:
     """A sentence for each check that was made of the recommendation, then its notes."""
     lines = [f"{each.description}: {score_text(each)}." for each in chosen.sensitivity]
     if (chosen.unavoidable_share or 0) >= 0.01:
-        lines.append(f"Offset 0 has {100 * (chosen.unavoidable_share or 0):.0f} % as many misses, or more.")
+        lines.append(f"Offset 0 has {100 * (chosen.unavoidable_share or 0):.0f} % of these misses too.")
     if holdout := chosen.holdout:
         worst = max(part.miss_rate for part in holdout.parts)
         lines.append(
@@ -196,7 +192,7 @@ def checks_in_words(chosen: Recommendation, notes: bool = True) -> list[str]:
         )
     if lightest := chosen.best_case:
         lines.append(
-            f"In the capture's best case, {setting_text(chosen.policy, lightest)} gives {score_text(lightest)}."
+            f"In the best case, {setting_text(chosen.policy, lightest)} gives {score_text(lightest)}."
         )
     return lines + chosen.notes * notes
 

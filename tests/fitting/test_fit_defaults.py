@@ -1,0 +1,183 @@
+"""The baseline, the default target and the limits, on one capture and on several."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import framepace
+from framepace.fitting.ranking import Goal, Standings, rank
+from framepace.fitting.replays import replayed
+from framepace.fitting.trials import measure
+from framepace.sweeps.captures import Capture
+from framepace.sweeps.captures.recording import Recording
+
+INTERVAL_US = 16_667
+FIXED = {"policies": ["fixed"]}
+
+
+def game(gpu_ms=8.0, cpu_ms=0.0, frames=4000, noise=0.03, seed=0, name="game.csv", hitches=0):
+    loads_us = np.zeros((frames, 5), np.int32)
+    loads_us[:, 0] = 1000 * cpu_ms
+    loads_us[:, 3] = 1000 * gpu_ms * np.exp(noise * np.random.default_rng(seed).normal(size=frames))
+    loads_us[np.linspace(300, frames - 300, hitches).astype(int), 3] = 22_000
+    return Capture(Path(name), "plain", loads_us, {"cpu_update_ms": "", "gpu_graphics_ms": ""})
+
+
+def saved(capture, folder):
+    capture.to_dataframe().to_csv(path := folder / capture.path, index=False)
+    return path
+
+
+def test_hitches_are_not_swallowed_with_a_longer_period():
+    fitted = framepace.fit(game(hitches=12), **FIXED)
+    best, today = fitted.best, fitted.best.baseline
+    assert today.settings == {"period": 1, "offset_us": 0} and today.miss_rate == 0.003
+    assert fitted.target_miss_rate == pytest.approx(0.004)
+    assert (best.verdict, best.settings["period"], best.buffers) == ("met", 1, 2)
+    assert best.latency_mean_us < 9200 and best.miss_rate <= 0.004
+    assert best.safer.miss_rate < best.miss_rate and "It saves 7." in str(fitted).splitlines()[0]
+
+
+def test_a_given_target_is_absolute_and_its_cost_is_stated():
+    fitted = framepace.fit(game(hitches=12), miss_rate="0.1%", **FIXED)
+    assert (fitted.target_miss_rate, fitted.best.settings["period"], fitted.best.buffers) == (0.001, 2, 3)
+    assert "It costs 5.3" in str(fitted) and "from 0.3 % to 0 %" in str(fitted)
+
+
+@pytest.mark.parametrize("limit", [{"max_period": 1}, {"max_latency_ms": 18}])
+def test_a_limit_is_kept_even_where_it_loses_the_target(limit):
+    best = framepace.fit(game(hitches=12), miss_rate="0.1%", **limit, **FIXED).best
+    assert (best.verdict, best.settings["period"]) == ("unreachable", 1) and best.latency_mean_us < 9200
+
+
+@pytest.mark.parametrize(
+    ("options", "period"),
+    [({}, 2), ({"current_period": 3}, 3), ({"period": [3, 4]}, 3), ({"current_period": 1}, 1)],
+)
+def test_the_baseline_is_the_shortest_period_that_serves(options, period):
+    fitted = framepace.fit(game(11, 11), **options, **FIXED)
+    best = fitted.best
+    assert best.baseline.settings["period"] == period
+    assert fitted.target_miss_rate == pytest.approx(min(best.baseline.miss_rate + 0.001, 1))
+    assert best.latency_mean_us < best.baseline.latency_mean_us and best.miss_rate <= 0.001
+
+
+@pytest.mark.parametrize("miss_rate", [None, "1%"])
+def test_a_game_that_stalls_cannot_hold_its_rate_and_is_not_slowed(miss_rate):
+    stalling = game()
+    stalling.loads_us[200::400, 3] = 900_000
+    fitted = framepace.fit(stalling, miss_rate=miss_rate, **FIXED)
+    assert fitted.best.verdict == "unreachable" and fitted.best.miss_rate < 0.02
+    assert str(fitted).startswith("The game cannot hold 60 fps")
+    assert fitted.best.latency_mean_us <= fitted.best.baseline.latency_mean_us
+
+
+def test_a_fixed_offset_leaves_room_where_scenes_differ():
+    scenes = game(noise=0.005)
+    scenes.loads_us[:, 3] = scenes.loads_us[:, 3] * np.repeat([0.8, 1, 0.9, 0.85, 1, 0.8, 0.95, 0.9], 500)
+    steady, varied = (framepace.fit(each, **FIXED).best for each in (game(noise=0.005), scenes))
+    assert steady.latency_mean_us < 8200 and 8500 < varied.latency_mean_us < 9600
+
+
+def test_the_simpler_policy_wins_where_it_is_as_good():
+    assert framepace.fit(game(noise=0.001), policies=["tracking", "fixed"], period=1).best.policy == "fixed"
+
+
+def test_an_entry_rebuilds_as_a_study_and_the_periods_bind_every_policy():
+    straddling = game(10)
+    straddling.loads_us[:, 0] = 1000 * np.repeat([2, 10] * 4, 500)
+    fitted = framepace.fit(straddling, policies=["auto", "fixed"], max_period=2)
+    assert fitted.best.baseline.settings["period"] == 2
+    for each in fitted.to_dict()["recommendations"]:
+        period = each["settings"].pop("period")
+        study = framepace.Study(
+            frame={"period": period},
+            workload={"capture": straddling, "replay": "in_order"},
+            policy={"mine": {"kind": each["kind"], **each["settings"]}},
+            run={"devices": 1, "frames": straddling.frames},
+        )
+        assert framepace.sweep(study)["mine"]["latency_mean_us"] == each["latency_mean_us"]
+    assert fitted.trials["max_period"].max() == 2
+
+
+def test_a_users_policy_is_raced(tmp_path):
+    (file := tmp_path / "pacers.py").write_text(
+        "def last(frame, state, margin_us=0.0):\n    return frame.duration_us + margin_us\n"
+    )
+    fitted = framepace.fit(game(), policies=[f"{file}:last", "fixed"], period=1)
+    assert [each.kind for each in fitted.recommendations] == ["fixed", "pacers.py:last"]
+    assert "Your policy" in str(fitted) and tmp_path.name not in json.dumps(fitted.to_dict())
+
+
+def test_one_setting_serves_every_level(tmp_path, command):
+    levels = [game(gpu_ms, seed=n, name=f"level{n}.csv") for n, gpu_ms in enumerate([6, 7, 11, 8])]
+    paths = [saved(each, tmp_path) for each in levels]
+    (tmp_path / "notes.md").write_text("Recorded on Monday.")
+    fitted = framepace.fit(tmp_path, **FIXED)
+    [best] = fitted.recommendations
+    assert [each.name for each in best.captures] == [each.name for each in paths]
+    assert best.decided_by == "level2.csv" and all(each.holds_target for each in best.captures)
+    assert best.settings == framepace.fit(levels[2], **FIXED).best.settings
+    # Without the heaviest level, the others choose an offset that fails on it.
+    assert best.holdout.unit == "capture" and best.verdict == "unproven"
+    assert [part.miss_rate > 0.5 for part in best.holdout.parts] == [False, False, True, False]
+    [other] = measure([replayed(fitted.grid(best), Recording.of(levels[0]))])
+    assert other.latency_mean_us[0] == best.captures[0].latency_mean_us
+    printed = command("fit", tmp_path / "level*.csv", paths[0], "--policy=fixed", "--json").stdout
+    assert json.loads(printed)["recommendations"] == fitted.to_dict()["recommendations"]
+    assert framepace.fit(fitted).to_dict()["recommendations"] == fitted.to_dict()["recommendations"]
+
+
+def test_levels_share_the_longest_baseline_period_and_have_their_own_targets():
+    fitted = framepace.fit([game(11, 11), game(hitches=8, cpu_ms=14)], **FIXED)
+    first, second = fitted.best.captures
+    assert (first.name, second.name) == ("game.csv", "game.csv (2)")
+    assert first.baseline.settings == second.baseline.settings == {"period": 2, "offset_us": 0}
+    assert first.target_miss_rate == 0.001 < second.target_miss_rate == fitted.target_miss_rate
+
+
+def test_an_unusable_file_is_named_and_the_rest_are_not_used(tmp_path):
+    saved(game(), tmp_path)
+    (tmp_path / "empty.csv").write_text("")
+    with pytest.raises(framepace.InputError, match=r"(?s)1 of the 2 captures.*empty\.csv"):
+        framepace.fit(tmp_path)
+    with pytest.raises(framepace.InputError, match="no such file"):
+        framepace.fit(tmp_path / "*.json")
+
+
+def test_variable_refresh_is_set_beside_a_fixed_display():
+    fitted = framepace.fit(game(), vrr_min_hz=40, flip_lead_us=500, period=1, **FIXED)
+    [fixed_display] = [each for each in fitted.best.sensitivity if each.change == "fixed_display"]
+    assert fitted.best.miss_rate <= 0.001 < 0.02 < fixed_display.miss_rate and "Fixed display" in str(fitted)
+    assert 60 * (1 - 0.006) <= fitted.best.achieved_fps < 60 * (1 - 0.003)
+    assert fitted.best.latency_mean_us > 8500
+
+
+def test_scaling_keeps_the_most_pixels_that_hold_the_target():
+    heavy = game(20, noise=0.002)
+    assert framepace.fit(heavy, period=1, **FIXED).best.verdict == "unreachable"
+    fitted = framepace.fit(heavy, min_pixel_share=0.3, period=1, **FIXED)
+    best, most = fitted.best, (INTERVAL_US / 20_150 - 0.375) / 0.625
+    assert best.verdict == "met" and 0.96 * most < best.pixel_share_mean < 1.01 * most
+    assert measure([fitted.grid(best)])[0].pixel_share_mean[0] == best.pixel_share_mean
+    assert best.scaling["min_pixel_share"] == 0.3 and len(best.pixel_frontier) >= 3
+    assert (np.diff([each.latency_mean_us for each in best.pixel_frontier]) > 0).all()
+
+
+def test_the_order_of_merit():
+    rows = {  # rate, upper limit, latency, too slow
+        "met": (0.008, 0.01, 12.0, False),
+        "met, slower": (0.0, 0.001, 13.0, False),
+        "unproven": (0.009, 0.02, 10.0, False),
+        "near": (0.02, 0.03, 11.0, False),
+        "far": (0.2, 0.3, 9.0, False),
+        "too slow": (0.0, 0.001, 40.0, True),
+        "hangs": (np.inf, np.inf, np.inf, False),
+        "unfinished": (np.nan, np.nan, np.nan, False),
+    }
+    rate, high, latency, too_slow = map(np.array, zip(*reversed(rows.values()), strict=True))
+    zeros = np.zeros(len(rows), int)
+    standings = Standings(zeros, zeros, rate, rate, high, latency, zeros + np.nan, zeros, too_slow, zeros > 0)
+    assert rank(standings, Goal(0.01)).tolist() == list(reversed(range(len(rows))))
