@@ -24,7 +24,7 @@ from framepace.sweeps.study.tables import Policy
 
 CAPTURES_TO_HOLD_OUT = 4  # with fewer, stretches are held out
 _SAME_MISS_RATE = 0.01
-_HANDICAP = 0.01
+_HANDICAP, _HANDICAP_IF_OVERLOADED = 0.01, 0.05
 _FPS_KEPT = 0.995  # of the baseline's, where that falls short already
 _DRAWN_NOISE = 1.02  # between two runs' latencies
 _FEWEST_FRAMES_A_STRETCH = 25
@@ -168,7 +168,8 @@ def _baseline(game: Game, plain: Experiment, fewest_pixels: Experiment) -> Basel
     held_to = targets_of(whole, limits)[0]
     goal = Goal(float(held_to.max()))
     if game.replays:
-        goal = replace(goal, tied_rate=min(asked.miss_rate[0], DEFAULT_TARGET), handicap=_HANDICAP)
+        handicap = _HANDICAP if can_hold else _HANDICAP_IF_OVERLOADED
+        goal = replace(goal, tied_rate=min(asked.miss_rate[0], DEFAULT_TARGET), handicap=handicap)
     stated = (
         held_to
         if is_default and start[0] is not plain

@@ -23,7 +23,7 @@ _MORE_LOAD, _TIMING_ERROR_US = 1.1, 500
 _MOST_TRACED_FRAMES = 20_000
 _MOST_FRONTIER_POINTS = 24
 _FASTER_ALLOWANCES, _SAFER_ALLOWANCES = 3, -0.75  # added to the target
-_NOTABLY_FASTER = 0.98
+_NOTABLY_FASTER = 0.97
 
 
 def excess_by_capture(search: Search) -> Floats:

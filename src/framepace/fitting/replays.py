@@ -17,7 +17,7 @@ _RANDOM_DEVICES = 8
 
 # benchmarks/held_out.py chose these.
 _SCENES, _HEAVY_QUANTILE = 8, 0.95
-_SHIFT_IN_DEVIATIONS, _MOST_SHIFT = 1.0, 0.15
+_SHIFT_IN_DEVIATIONS, _MOST_SHIFT = 2.0, 0.15
 _WORK = [index for index, key in enumerate(STAGE_KEYS) if key != "kickoff_ms"]
 
 

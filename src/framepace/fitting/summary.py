@@ -113,7 +113,9 @@ def _lead(fit: "Fit", group: Sequence[Recommendation]) -> str:
     lines.append(
         ("Recommended", line(best.policy, best, f" It needs {best.buffers} buffers." * bool(best.buffers)))
     )
-    lines.append(("How sure", wording.confidence(best, fit.target_miss_rate)))
+    lines.append(
+        ("How sure", wording.confidence(best, fit.target_miss_rate, bool(fit.capture or best.captures)))
+    )
     lines += [
         ("Fixed display", f"{wording.score_text(each)}.")
         for each in best.sensitivity

@@ -121,7 +121,7 @@ def answer(chosen: Recommendation, target_miss_rate: float) -> str:
     return " ".join(parts)
 
 
-def confidence(chosen: Recommendation, target_miss_rate: float) -> str:
+def confidence(chosen: Recommendation, target_miss_rate: float, on_capture: bool) -> str:
     """The verdict on the target, and the grounds for it."""
     if not chosen.holds_frame_rate:
         return ""
@@ -129,15 +129,19 @@ def confidence(chosen: Recommendation, target_miss_rate: float) -> str:
         "Each capture's target" if chosen.captures else f"The target of {rate_text(target_miss_rate)} missed"
     )
     low, high = map(rate_text, chosen.miss_rate_interval)
-    parts = [f"{target} is {VERDICTS[chosen.verdict]}."]
-    if holdout := chosen.holdout:
+    holdout = chosen.holdout
+    is_short = chosen.verdict == "unproven" and on_capture and not (holdout and holdout.clearly_misses)
+    parts = [f"{target} is {VERDICTS[chosen.verdict]}{': there is too little play to tell' * is_short}."]
+    if holdout:
         unit = "captures" if holdout.unit == "capture" else "stretches"
         parts.append(
             f"On held-out {unit}, which had no part in the choice, it missed {rate_text(holdout.miss_rate)}."
         )
         if holdout.clearly_misses:
             parts.append("Other play may miss as many: capture more of it, or take a safer setting.")
-    return " ".join([*parts, f"The 95 % interval of its miss rate is {low} to {high}."])
+    if chosen.miss_rate_interval[1] < 1:
+        parts.append(f"The 95 % interval of its miss rate is {low} to {high}.")
+    return " ".join(parts)
 
 
 def calls(chosen: Recommendation) -> str:
