@@ -272,3 +272,11 @@ def test_a_margin_may_be_negative():
         {"tracking": {"estimator": "max", "window": 128}}, jitter=0.02, spike_rate=0.004, spike_ms=3
     )
     assert framepace.fit(spiky, miss_rate=0.2).best.settings["margin_us"] < 0
+
+
+def test_a_later_choice_may_hold_a_frame_rate_that_the_first_cannot():
+    loads = {"cpu_update_ms": 10, "cpu_render_ms": 10, "gpu_graphics_ms": 1, "jitter": 0}
+    best = framepace.fit(
+        study(frame={"period": 2, "render_thread": [False, True]}, **loads), miss_rate=0.01
+    ).best
+    assert best.feasible and best.settings["render_thread"] is True

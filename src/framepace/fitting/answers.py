@@ -95,7 +95,7 @@ def _recommendation(search: Search, checks: Checks | None) -> Recommendation:
     return entry(family, baseline.game.scenario, score, verdict).model_copy(
         update={
             **checks._asdict(),
-            "holds_frame_rate": bool(shortfall.max() <= 0),
+            "holds_frame_rate": baseline.can_hold and bool(shortfall.max() <= 0),
             "max_latency_us": 1000 * (baseline.game.options.max_latency_ms or 0) or None,
             "confirmed_frames": int(trials.frames.sum()),
             "baseline": today,
@@ -116,7 +116,7 @@ def ranked_entries(searches: Sequence[Search], checks: dict[Search, Checks]) -> 
     """The entries of one game's policies, best first."""
     order = rank(Standings.joined([each.winner for each in searches]), searches[0].goal)
     best, *others = (_recommendation(searches[row], checks.get(searches[row])) for row in order)
-    if best.settings and searches[0].baseline.can_hold:
+    if best.settings and best.holds_frame_rate:
         faster, safer = neighbours_of(best, searches)
         best = best.model_copy(update={"faster": faster, "safer": safer})
     return [best, *others]

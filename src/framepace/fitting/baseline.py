@@ -150,18 +150,17 @@ def _baseline(game: Game, plain: Experiment, fewest_pixels: Experiment) -> Basel
     others = [] if is_default else [(fewest_pixels, periods.index(each)) for each in tried]
     starts = [(plain, own), *natural, *others]
     holds = np.array([_as_recorded(*each).achieved_fps >= asked.fps for each in starts])
-    can_hold = bool(holds.all(axis=1).any())
+    can_hold = bool(holds.all(axis=1).any()) or not game.is_capture  # a study may list other choices that do
     start = starts[int(holds.all(axis=1).argmax())] if can_hold or plain is fewest_pixels else natural[1]
     reference = Reference(start[0].families, start[0].trials, start[1])
 
-    limits = asked
+    limits = replace(asked, today_us=today.latency_mean_us * _DRAWN_NOISE)
     if (is_default or not can_hold) and periods[own] >= min(tried):
-        today_us = today.latency_mean_us * (1 if game.replays else _DRAWN_NOISE)
-        limits = replace(limits, latency_us=np.fmin(asked.latency_us, today_us))
+        limits = replace(limits, latency_us=np.fmin(asked.latency_us, today.latency_mean_us))
     if not can_hold:  # then it is enough to be no worse than now
         limits = replace(
             limits,
-            is_relative=asked.is_relative | (~holds[0] & bool(game.replays)),
+            is_relative=asked.is_relative | ~holds[0],
             fps=np.minimum(asked.fps, _FPS_KEPT * _as_recorded(*start).achieved_fps),
         )
     whole = reference._replace(trials=reference.trials[reference.trials.stretch == WHOLE])

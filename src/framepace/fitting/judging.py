@@ -25,6 +25,16 @@ class Limits:
     is_relative: Bools
     latency_us: Floats
     fps: Floats
+    today_us: float | Floats = math.inf  # a setting that falls short of `fps` may not be slower than this too
+
+    def broken(
+        self, latency_us: Floats, fps: Floats, captures: Ints | slice = slice(None)
+    ) -> tuple[Bools, Bools]:
+        """Whether each figure is too slow, and whether it falls short of the frame rate."""
+        falls_short = fps < self.fps[captures]
+        today_us = np.broadcast_to(self.today_us, self.fps.shape)[captures]
+        limit_us = np.fmin(self.latency_us[captures], np.where(falls_short, today_us, math.inf))
+        return latency_us > limit_us + _ROUNDING_US, falls_short
 
     @classmethod
     def as_asked(cls, options: Options, fps: Floats, is_relative: bool = False) -> Self:
@@ -69,16 +79,11 @@ def drawn_standings(measures: Measures, lag: Floats, limits: Limits, *keys: Ints
     """A standing for each row. `keys` are the family, position and complexity."""
     family, position, complexity = keys
     lift = np.maximum(lag - measures.miss_rate, 0)  # it has no interval of its own
-    rate, low, high, latency_us = (
-        np.where(measures.hang_rate > 0, math.inf, each + lift * (each is not measures.latency_mean_us))
-        for each in (
-            measures.miss_rate,
-            measures.miss_rate_low,
-            measures.miss_rate_high,
-            measures.latency_mean_us,
-        )
+    rates = (each + lift for each in (measures.miss_rate, measures.miss_rate_low, measures.miss_rate_high))
+    rate, low, high, latency_us = np.where(
+        measures.hang_rate > 0, math.inf, [*rates, measures.latency_mean_us]
     )
-    too_slow, falls_short = latency_us > limits.latency_us, measures.achieved_fps < limits.fps
+    too_slow, falls_short = limits.broken(latency_us, measures.achieved_fps)
     pixels = measures.pixel_share_mean
     return Standings(family, position, rate, low, high, latency_us, pixels, complexity, too_slow, falls_short)
 
@@ -166,9 +171,10 @@ def judge_replays(
     played = pooled(families, trials)
     rate = target + excess_rates(families, played, reference, limits).max(axis=1)
     latency_us, fps, pixels = (each[..., 0] for each in (played.latency_us, played.fps, played.pixel_share))
+    too_slow, falls_short = limits.broken(latency_us, fps, played.captures)
     return Standings(
         *(played.family, played.position, rate, rate, rate, latency_us.mean(axis=1), pixels.mean(axis=1)),
         complexity=_complexity(families, played.family, played.position),
-        too_slow=(latency_us > limits.latency_us[played.captures] + _ROUNDING_US).any(axis=1),
-        falls_short=(fps < limits.fps[played.captures]).any(axis=1),
+        too_slow=too_slow.any(axis=1),
+        falls_short=falls_short.any(axis=1),
     )

@@ -61,5 +61,10 @@ class Options(JsonModel):
             raise InputError(f"--{option} {fault['input']}: {fault['msg'].removeprefix('Input ')}") from None
 
     @property
+    def capture_periods(self) -> list[int]:
+        longest = self.max_period or max(DEFAULT_MAX_PERIOD, self.current_period or 1)
+        return self.period or list(range(1, longest + 1))
+
+    @property
     def longest_period(self) -> int | None:
         return max(self.period) if self.period else self.max_period

@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from framepace.fitting.families import label_of
-from framepace.fitting.options import DEFAULT_MAX_PERIOD, DEFAULT_TARGET, Options
+from framepace.fitting.options import DEFAULT_TARGET, Options
 from framepace.fitting.result import Fit
 from framepace.kernels.policies.catalogue import ALL_KINDS, ALL_SCALERS
 from framepace.kernels.policies.policy import PolicyFunction
@@ -166,8 +166,7 @@ def _of_captures(
     recordings = [
         _recording(each, labels.of(f"{index}/{each.path}"), target) for index, each in enumerate(captures)
     ]
-    longest = options.max_period or max(DEFAULT_MAX_PERIOD, options.current_period or 1)
-    periods = options.period or list(range(1, longest + 1))
+    periods = options.capture_periods
     study = Study(
         frame={"period": periods},
         workload={"capture": recordings if len(recordings) > 1 else recordings[0], "replay": "in_order"},
@@ -245,10 +244,8 @@ def source_of(
         source, policies = _as_logged(_of_captures(captures, options, policies), changes), ()
 
     study, periods = source.study, values_of(source.study.frame.period)
-    longest = options.max_period or (
-        max(DEFAULT_MAX_PERIOD, options.current_period or 1) if source.is_capture else None
-    )
-    wanted = options.period or [each for each in periods if each <= (longest or each)] or [longest]
+    within = [each for each in periods if each <= (options.max_period or each)]
+    wanted = options.capture_periods if source.is_capture else options.period or within or options.max_period
     held = {**dict(study.display), **dict(study.frame), **dict(study.workload), **dict(study.scaling or ())}
     changes = {
         key: value
