@@ -17,7 +17,9 @@ from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.simulate.execution import Executor, evaluate, run_on_threads
 from framepace.sweeps.study.grid import Grid
 
-Floats, Ints, Bools = NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
 _POSITIONS = 2**24  # more than any family has
 
 
@@ -62,7 +64,7 @@ class Measures(Columns):
         absent = np.full(np.size(figures["miss_rate"]), math.nan)
         return Measures(*(np.ravel(figures.get(name, absent)) for name in MEASURES))
 
-    def score(self, setting: Score, weights: ArrayLike | None = None) -> Score:
+    def score(self, setting: Score, weights: Ints | None = None) -> Score:
         """The setting, with the figures of these rows together."""
         mean = {name: float(np.average(getattr(self, name), weights=weights)) for name in MEASURES}
         if len(self) == 1:  # exactly
