@@ -2,6 +2,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -61,7 +62,7 @@ def test_another_target_is_fitted_afresh(result):
 def test_a_capture_that_cannot_meet_the_target_says_so(tmp_path):
     (tmp_path / "slow.csv").write_text("gpu_graphics_ms\n" + "25\n" * 500)
     exported = export(tmp_path / "slow.csv", "--policy", "fixed", "--name", "Slow")
-    assert "No offset can hold" in exported.stderr and "No offset can hold" in exported.stdout
+    assert "cannot hold 60 fps" in exported.stderr and "cannot hold 60 fps" in exported.stdout
     assert "Slow_init" in exported.stdout and "framepace_" not in exported.stdout
 
 
@@ -126,7 +127,8 @@ def test_two_headers_share_a_game(tmp_path, build):
     [
         (["{fit}", "{fit}"], "would both be the mode"),
         (["a={fit}", "A={fit}"], "would both be the mode"),
-        (["a={fit}", __file__], "needs a label"),
+        (["a={fit}", "level.csv"], "level.csv: there is no such file"),
+        (["a={fit}", "{capture}"], "needs a label"),
         (["b=absent", "a={fit}"], "b: absent"),
         (["a={fit}", "--scenario", "b:jitter=0.1"], "no mode 'b'"),
         ([], "add --gdk"),
@@ -134,9 +136,9 @@ def test_two_headers_share_a_game(tmp_path, build):
         (["--gdk", "--period", "9"], "period"),
     ],
 )
-def test_bad_sources(sources, words):
+def test_bad_sources(levels, sources, words):
     with pytest.raises(InputError, match=words):
-        export(*(each.replace("{fit}", str(RELEASED_FIT)) for each in sources))
+        export(*(each.format(fit=RELEASED_FIT, capture=levels[0]) for each in sources))
 
 
 def test_the_logger_needs_no_fit():
@@ -149,3 +151,43 @@ def test_a_rate_without_a_constant_says_so():
     exported = export("--gdk", "--fps", "20")
     assert "no D3D12XBOX_FRAME_INTERVAL constant for 20 fps" in exported.stderr
     assert macro(exported.stdout, "FRAMEPACE_FRAME_INTERVAL") == "50001"
+
+
+@pytest.fixture
+def levels(tmp_path):
+    for name, mean_ms in (("cave", 6), ("city", 9)):
+        times_ms = mean_ms * np.random.default_rng(mean_ms).lognormal(0, 0.05, 1500)
+        np.savetxt(tmp_path / f"{name}.csv", times_ms, header="gpu_graphics_ms", comments="", fmt="%.3f")
+    return [tmp_path / "cave.csv", tmp_path / "city.csv"]
+
+
+def test_several_captures_give_the_one_setting_that_fit_does(tmp_path, levels):
+    fitted = framepace.fit(levels, policies=["fixed"])
+    exported = export(*levels, "--policy", "fixed")
+    assert int(macro(exported.stdout, "FRAMEPACE_OFFSET_US")) == fitted.best.settings["offset_us"]
+    assert "2 captures, of which city.csv decided it" in exported.stderr
+    assert tmp_path.name not in exported.stdout
+    (tmp_path / "alone.json").write_text(fitted.model_dump_json())
+    for level in levels:
+        level.unlink()
+    assert export(tmp_path / "alone.json").stdout == exported.stdout
+
+
+def test_a_fit_with_scaling_and_variable_refresh(tmp_path, levels):
+    fitted = framepace.fit(
+        levels[1], gpu_scale=2.2, min_pixel_share=0.4, vrr_min_hz=48, period=1, policies=["fixed"]
+    )
+    (tmp_path / "alone.json").write_text(fitted.model_dump_json())
+    header = export(tmp_path / "alone.json", "--gdk").stdout
+    assert code_of(header) == code_of(c_header([Shipped(fitted.grid(fitted.best))], gdk=True))
+    assert "framepace_scale(" in header and macro(header, "FRAMEPACE_TOLERANCE_US") == "2000"
+
+
+def test_a_users_policy_is_fitted_and_exported(tmp_path, levels):
+    (tmp_path / "p.py").write_text("def mine(frame, state, margin_us=9):\n    return 7000.25 + margin_us\n")
+    header = export(levels[0], "--policy", f"{tmp_path / 'p.py'}:mine").stdout
+    assert "return 7000.25 + FRAMEPACE_POLICY_MARGIN_US;" in header and tmp_path.name not in header
+
+
+def test_a_released_fit_of_a_capture_comes_with_a_warning(released):
+    assert "Run `framepace fit` on the capture again" in export(released("fit"), "--policy", "fixed").stderr

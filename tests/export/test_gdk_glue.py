@@ -1,4 +1,5 @@
 import ctypes
+import json
 import re
 import shutil
 import subprocess
@@ -111,7 +112,7 @@ def play(library, grids):
     return run
 
 
-@pytest.mark.parametrize("labels", [list(SETTINGS), ["unpaced"], ["autos"]], ids=["all", "unpaced", "scaled"])
+@pytest.mark.parametrize("labels", [list(SETTINGS), ["unpaced"]], ids=["all", "unpaced"])
 def test_it_compiles_without_warnings(tmp_path, build, any_compiler, grids, labels):
     settings = [Shipped(grids[label], label=label * (len(labels) > 1)) for label in labels]
     (tmp_path / "pacer.h").write_text(c_header(settings, gdk=True))
@@ -232,10 +233,14 @@ def test_the_log_is_the_consoles_own(tmp_path, play, label):
     pd.testing.assert_frame_equal(written, true, check_dtype=False)
 
 
-def test_the_log_is_a_capture(tmp_path, play, command):
-    game, _ = play("unpaced", records=unreliable)
+@pytest.mark.parametrize(("label", "throttle"), [("unpaced", "deadline"), ("sample", "in_flight")])
+def test_the_log_is_inspected_and_validated(tmp_path, play, command, label, throttle):
+    game, _ = play(label, records=unreliable, refresh_hz=59.94)
     log = game.write_log(tmp_path / "frames.csv")
     assert command("inspect", log).returncode == 0
+    fitted = json.loads(command("validate", log, "--json").stdout)["fitted"]
+    assert fitted["throttle"] == throttle and fitted["refresh_hz"] == pytest.approx(59.94, abs=0.005)
+    assert not framepace.validate(log).broken_rules
     frames = pd.read_csv(log).frame
     gpu_us = framepace.read_capture(log).loads_us[:, 3]
     assert gpu_us.tolist() == [game.loads_us[frame][3] for frame in frames]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from framepace.export.fits import Request, fitted_setting, holds_fit
+from framepace.export.fits import Request, fitted_setting, is_captures
 from framepace.export.modes import Shipped
 from framepace.sweeps.base.errors import InputError, suggest
 from framepace.sweeps.store.layout import RECOMMENDATION, STORE
@@ -14,10 +14,6 @@ from framepace.sweeps.study.study import validate_study
 
 _LABEL = "[A-Za-z0-9][A-Za-z0-9_]{0,39}"
 _UNPACED_FPS, _UNPACED_PERIOD = 60, 2
-
-
-def _is_captures(path: Path) -> bool:
-    return not (holds_fit(path) or path.suffix.lower() in (".toml", ".zarr") or (path / STORE).exists())
 
 
 def _label_from_name(path: Path) -> str:
@@ -37,7 +33,7 @@ def _sources_by_label(arguments: Sequence[str]) -> dict[str, list[Path]]:
         labelled.append((label, Path(path)) if is_label else ("", Path(argument)))
     groups: dict[str, list[Path]] = {}
     for label, source in labelled:
-        alone = not label and len(labelled) > 1 and not _is_captures(source)
+        alone = not label and len(labelled) > 1 and not is_captures(source)
         groups.setdefault(_label_from_name(source) if alone else label, []).append(source)
     if "" in groups and len(groups) > 1:
         capture = groups[""][0]
@@ -46,7 +42,7 @@ def _sources_by_label(arguments: Sequence[str]) -> dict[str, list[Path]]:
         raise InputError(f"{capture}: among other modes, a capture needs a label, as in quality={capture}")
     for label, sources in groups.items():
         twins = [each for other in groups if other.lower() == label.lower() for each in groups[other]]
-        if twins != sources or (len(sources) > 1 and not all(map(_is_captures, sources))):
+        if twins != sources or (len(sources) > 1 and not all(map(is_captures, sources))):
             raise InputError(
                 f"{twins[0]} and {twins[-1]} would both be the mode '{label}'; "
                 f"label them, as in quality={twins[0]} performance={twins[-1]}"
