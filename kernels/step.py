@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from .compiler.control import Variable, loop, when
+from .compiler.control import loop, when
 from .compiler.memory import Pointer, Rows
 from .compiler.records import Carrier, Stored, array_of, records_of, rows_of, shared
-from .compiler.vectors import Doubles, Ints, Longs, Mask, maximum, pick
+from .compiler.vectors import Doubles, Ints, Longs, maximum
+from .counts import Counts
 from .limits import COMPUTE, GRAPHICS, KICKOFF, RENDER, UPDATE
 from .model.display import start_of_scanline
 from .model.flip import flip_frame
@@ -110,7 +111,7 @@ def _remember(lanes: Lanes, journey: Journey) -> None:
     )
     now.render_to_done_us, now.gpu_us = journey.done - journey.cpu.render_start, journey.gpu_us
     if structure.offset_varies:
-        now.offset_us = start_of_scanline(lanes.setup, device.request_us)
+        now.offset_us = start_of_scanline(lanes, device.request_us)
     if structure.period_varies:
         now.period = device.request_period
     if structure.scales:
@@ -122,7 +123,7 @@ def _remember(lanes: Lanes, journey: Journey) -> None:
 def _start(block: Block, progress: Progress) -> None:
     """As though earlier frames had all flipped on time, so that frame 0 is missed if it is late."""
     setup, setting, device = block.lanes.setup, block.lanes.setting, block.lanes.device
-    offset_us = start_of_scanline(setup, setting.offset_us)
+    offset_us = start_of_scanline(block.lanes, setting.offset_us)
     device.slot_start, device.flip_slot_offset_us = -setup.interval_us, offset_us
     device.request_us, device.request_period = setting.offset_us, setup.first_period
     device.lead_us = (setup.first_period * setup.interval_us - setting.offset_us).to(Doubles)
@@ -150,57 +151,6 @@ def _move_epoch(block: Block, carrier: Carrier) -> None:
         block.queues.move_epoch(shift_us)
 
 
-class _Counts:
-    """The frames of this run that flipped, which excludes those from a hang onwards."""
-
-    def __init__(self, lanes: Lanes) -> None:
-        self._lanes = lanes
-        names = (
-            "frames",
-            "missed",
-            "late",
-            "torn",
-            "slot_sharing",
-            "pixel_share",
-            "pixel_share_step",
-            "last_flip",
-        )
-        self._of = {name: Variable(Ints.of(0).spread()) for name in names}
-
-    def add(self, journey: Journey, last_share: Ints | None) -> Ints:
-        """Returns the frame's latency, or 0 where it never flipped."""
-        device, flip = self._lanes.device, journey.flip
-        flipped = device.hung == 0 if self._lanes.structure.has_program else Mask.of(True)
-        amounts: dict[str, Ints | Mask | None] = {
-            "missed": flip.missed,
-            "late": journey.late,
-            "torn": flip.torn,
-        }
-        amounts |= {"slot_sharing": flip.shares_slot, "frames": Ints.of(1)}
-        if last_share is not None:
-            amounts |= {
-                "pixel_share": device.pixel_share,
-                "pixel_share_step": abs(device.pixel_share - last_share),
-            }
-        for name, amount in amounts.items():
-            if amount is not None:
-                self._of[name].value += pick(flipped, amount.to(Ints), 0)
-        self._of["last_flip"].value = pick(flipped, flip.time, self._of["last_flip"].value)
-        return pick(flipped, journey.latency_us, 0)
-
-    def add_to(self, batch: Batch, progress: Progress) -> None:
-        counted = {name: variable.value for name, variable in self._of.items()}
-        batch.frames += counted["frames"]
-        batch.missed += counted["missed"]
-        batch.late += counted["late"]
-        batch.torn += counted["torn"]
-        batch.slot_sharing += counted["slot_sharing"]
-        batch.pixel_share += counted["pixel_share"].to(Doubles)
-        batch.pixel_share_step += counted["pixel_share_step"].to(Doubles)
-        last_flip_us = self._lanes.device.epoch_us + counted["last_flip"].to(Doubles)
-        progress.last_flip_us = pick(counted["frames"] > 0, last_flip_us, progress.last_flip_us)
-
-
 def _block(
     given: StepArguments, turn: Turn, variant: StepVariant, memory: Rows[Ints], carrier: Carrier
 ) -> Block:
@@ -217,7 +167,7 @@ def _block(
         statistic, seen = variant.policy.outline.statistic, maximum(turn.first_frame - structure.lag, 0)
         pacer = Pacer(
             running(variant.policy, given.policy_parameters, variant.whole_margins, given.scalar_policy),
-            Window(statistic, setup, memory, carrier, seen) if statistic else None,
+            Window(statistic, lanes, memory, carrier, seen) if statistic else None,
         )
     if variant.scaler:
         scaler = running(variant.scaler, given.scaler_parameters, False, given.scalar_scaler)
@@ -235,7 +185,7 @@ def step(arguments: Pointer, variant: StepVariant) -> Longs:
         memory = given.memory.onward(turn.block.to(Longs) * given.memory_rows.to(Longs))
         carrier = Carrier(memory.onward(given.window_rows + given.mark_rows).start)
         block, progress = _block(given, turn, variant, memory, carrier), given.progress[turn.block]
-        lanes, counts = block.lanes, _Counts(block.lanes)
+        lanes, counts = block.lanes, Counts(block.lanes)
         with when(turn.first_frame == 0):
             _start(block, progress)
         carrier.restore_if(turn.first_frame > 0)
@@ -250,7 +200,7 @@ def step(arguments: Pointer, variant: StepVariant) -> Longs:
                 record_frame(lanes, journey, frame, loads_us, given.channel_count, block.queues, trace_row)
             _remember(lanes, journey)
 
-        counts.add_to(given.batches[turn.block], progress)
+        counts.add_to(given.batches[turn.block], progress, turn.end_frame - turn.first_frame)
         if block.queues:
             progress.hung = lanes.device.hung
         if block.pacer:

@@ -15,6 +15,12 @@ from .step import StepVariant
 _MOST_RUN_FRAMES = 256  # their loads stay in the L2 cache
 
 
+def _longest_frame_us(job: Job) -> int:
+    """The most that one frame can move the clock on, with every load at its limit."""
+    stages = len(STAGE_KEYS) + (job.gpu.marks_a_frame if job.gpu else 0) + 1  # the last for the flip's lead
+    return stages * MAX_STAGE_US + (job.machine.lag + 3) * job.machine.interval_us
+
+
 def _has_whole_margins(job: Job, policy: Rule | None) -> bool:
     if policy is None or "margin_us" not in policy.outline.defaults:
         return False
@@ -29,6 +35,7 @@ def variant_of(job: Job, traced: bool) -> StepVariant:
     period_varies = bool(policy and policy.outline.sets_period) and machine.max_period > 1
     # Without early starts, the throttle has already waited for the frame that is a period back.
     waits_for_buffers = machine.early_starts or machine.buffers <= machine.max_period
+    sums_window = policy is not None and policy.outline.statistic == "window_mean_us"
     structure = Structure(
         display="variable" if machine.longest_wait_us else "slots" if on_slots else "vblanks",
         throttle="in_flight"
@@ -41,6 +48,9 @@ def variant_of(job: Job, traced: bool) -> StepVariant:
         buffers=machine.buffers if waits_for_buffers else None,
         has_program=job.gpu is not None,
         scales=job.scaling is not None,
+        # Rounding `line_turn` up then moves the remainder by under 1.
+        short_interval=machine.interval_us * machine.refresh_us < 2 * 10**9,
+        short_window=not sums_window or machine.window * (machine.lag + 4) * _longest_frame_us(job) < 2**31,
     )
     return StepVariant(
         structure, policy, rule_of(scaler) if scaler else None, _has_whole_margins(job, policy), traced
@@ -60,6 +70,8 @@ def pack_setup(job: Job) -> Packed:
         lines=lines,
         lines_per_us=just_under(lines / machine.refresh_us),
         per_line=1 / lines,
+        line_turn=-(-(2**31) * lines // machine.refresh_us) % 2**31,
+        turn_us=(1 + 2.0**-22) * machine.refresh_us / lines / 2**31,
         first_period=machine.period,
         longest_wait_us=longest_wait_us,
         per_longest_wait=just_under(1 / longest_wait_us),
@@ -70,10 +82,8 @@ def pack_setup(job: Job) -> Packed:
 
 
 def run_frames(job: Job) -> int:
-    """How many frames the step may run between moves of the epoch, even if every load is at its limit."""
-    machine = job.machine
-    stages = len(STAGE_KEYS) + (job.gpu.marks_a_frame if job.gpu else 0) + 1  # the last for the flip's lead
-    longest_frame_us = stages * MAX_STAGE_US + (machine.lag + 3) * machine.interval_us
+    """How many frames the step may run between moves of the epoch."""
+    machine, longest_frame_us = job.machine, _longest_frame_us(job)
     in_flight = machine.lag + 3 * machine.early_starts
     # The epoch moves by under 2**30 us, times stay under 2**31, and the latencies add up to under 2**32.
     span_us = min(2 * 10**9, 2**32 // in_flight) - (machine.lag + 4) * longest_frame_us

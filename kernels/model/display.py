@@ -1,7 +1,7 @@
 """The display: vblanks, slots and scanlines (docs/model.md, Display)."""
 
 from ..compiler.vectors import Ints, Singles, pick
-from .state import Setup
+from .state import Lanes, Setup
 
 
 def just_under(ratio: float) -> float:
@@ -19,8 +19,11 @@ def slot_start_of(setup: Setup, time: Ints) -> Ints:
     return round_down(time, setup.interval_us, setup.per_interval)
 
 
-def start_of_scanline(setup: Setup, offset_us: Ints) -> Ints:
+def start_of_scanline(lanes: Lanes, offset_us: Ints) -> Ints:
     """An offset takes effect at the start of its scanline: (offset * lines mod R) // lines earlier."""
+    setup = lanes.setup
+    if lanes.structure.short_interval:  # whole lines overflow, which leaves the part of a line
+        return offset_us - ((offset_us * setup.line_turn & 0x7FFFFFFF).to(Singles) * setup.turn_us).to(Ints)
     line = (offset_us.to(Singles) * setup.lines_per_us).to(Ints)
     remainder = offset_us * setup.lines - line * setup.refresh_us  # the products may wrap; this does not
     remainder = pick(remainder >= setup.refresh_us, remainder - setup.refresh_us, remainder)

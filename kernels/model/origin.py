@@ -31,7 +31,7 @@ def throttle_release(lanes: Lanes, age: int) -> Ints:
 def schedule_in_force(lanes: Lanes, slot_start: Ints) -> Schedule:
     """The request of the newest frame that had flipped when the slot began."""
     structure = lanes.structure
-    offset_us = start_of_scanline(lanes.setup, lanes.setting.offset_us)
+    offset_us = start_of_scanline(lanes, lanes.setting.offset_us)
     period = Ints.of(structure.max_period)
     if not structure.offset_varies:
         return Schedule(offset_us, period)

@@ -24,6 +24,9 @@ class Structure:
     buffers: int | None  # None where there are too many for a frame ever to wait for one
     has_program: bool
     scales: bool
+    # Whether cheaper arithmetic is exact, as it is at any usual frame rate and window.
+    short_interval: bool
+    short_window: bool
 
     @property
     def lag(self) -> int:
@@ -45,6 +48,8 @@ class Setup(Stored):
     lines = shared(Ints)
     lines_per_us = shared(Singles)
     per_line = shared(Singles)
+    line_turn = shared(Ints)  # lines a microsecond, in 2**-31 of a line
+    turn_us = shared(Singles)  # how long that part of a line lasts
     first_period = shared(Ints)
     longest_wait_us = shared(Ints)  # variable refresh: how long the panel holds a picture
     per_longest_wait = shared(Singles)

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from ..compiler.control import Variable, loop, when
 from ..compiler.memory import Rows
 from ..compiler.records import Carried, Carrier, per_lane
-from ..compiler.vectors import Doubles, Ints, Mask, maximum, minimum, pick
-from ..model.state import Setup
+from ..compiler.vectors import Doubles, Ints, Mask, Singles, maximum, minimum, pick
+from ..model.state import Lanes
 from .arithmetic import Number, Whole
 
 _LOWEST, _HIGHEST = -(2**31), 2**31 - 1
+_EXACT_IN_SINGLES = 2**21
 _RANK_ALLOWANCE = 1e-9  # keeps 0.07 * 100 from rounding up to rank 8
 LONGEST_DURATION_US = 2**31 - 2**25  # leaves room to add a margin and a period
 
@@ -25,6 +26,7 @@ def window_rows(statistic: str, window: int, quantile: float) -> int:
 
 class _Totals(Carried):
     sum_us = per_lane(Doubles)
+    short_sum_us = per_lane(Ints)  # in its place, where it cannot overflow
     held = per_lane(Doubles)
     one_back_us = per_lane(Ints)
     two_back_us = per_lane(Ints)
@@ -33,7 +35,8 @@ class _Totals(Carried):
 class Window:
     """A ring of samples. `seen` is how many frames the policy has seen before this call of the kernel."""
 
-    def __init__(self, statistic: str, setup: Setup, rows: Rows[Ints], carrier: Carrier, seen: Ints) -> None:
+    def __init__(self, statistic: str, lanes: Lanes, rows: Rows[Ints], carrier: Carrier, seen: Ints) -> None:
+        setup, self._is_short = lanes.setup, lanes.structure.short_window
         self._statistic, self._setup, self._samples, self._totals = statistic, setup, rows, _Totals(carrier)
         despiked = statistic == "window_despiked_max_us"
         self._length = maximum(setup.window - 2, 1) if despiked else setup.window
@@ -97,12 +100,20 @@ class Window:
                     carried.value = before
             duration_us = pick(ignored, samples[position], duration_us)
             held = totals.held = minimum(totals.held + (~ignored).to(Doubles), self._length.to(Doubles))
-        totals.sum_us += (duration_us - samples[position]).to(Doubles)
-        samples[position] = duration_us
-        mean_us = ((totals.sum_us + 0.5) * (1 / maximum(held, 1))).to(Ints)
+        change_us, samples[position] = duration_us - samples[position], duration_us
+        per_sample = 1 / maximum(held, 1)
+        if self._is_short:
+            totals.short_sum_us += change_us
+            sum_us = totals.short_sum_us.to(Doubles)
+            mean_us = Variable(((totals.short_sum_us.to(Singles) + 0.5) * per_sample.to(Singles)).to(Ints))
+            with when(totals.short_sum_us >= _EXACT_IN_SINGLES, rarely=True):
+                mean_us.value = ((sum_us + 0.5) * per_sample).to(Ints)
+        else:
+            sum_us = totals.sum_us = totals.sum_us + change_us.to(Doubles)
+            mean_us = Variable(((sum_us + 0.5) * per_sample).to(Ints))
         return {
-            "window_mean_us": Whole(mean_us, LONGEST_DURATION_US),
-            "window_sum_us": totals.sum_us,
+            "window_mean_us": Whole(mean_us.value, LONGEST_DURATION_US),
+            "window_sum_us": sum_us,
             "window_count": held,
         }
 

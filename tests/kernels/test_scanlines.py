@@ -10,7 +10,9 @@ def any_offset(frame, state, stride_us=7919):
     return frame.interval_us - (frame.count * stride_us) % frame.interval_us
 
 
-@pytest.mark.parametrize(("refresh_hz", "fps"), [(1, 1), (1000, 1), (1000, 1000), (59.94, 29.97), (7, 1.4)])
+@pytest.mark.parametrize(
+    ("refresh_hz", "fps"), [(1, 1), (1000, 1), (1000, 1000), (59.94, 29.97), (22.4, 22.4), (7, 1.4)]
+)
 @pytest.mark.parametrize("lines", [1, 3, 999, 1125, 19_997, 20_000])
 def test_an_offset_takes_effect_at_the_start_of_its_line(refresh_hz, fps, lines):
     study = framepace.Study(
