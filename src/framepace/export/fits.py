@@ -77,7 +77,7 @@ def _choose(fitted: Fit, policy: str | None, scenario: Mapping[str, str]) -> Rec
 
 
 def _summary(fitted: Fit, chosen: Recommendation) -> str:
-    place = f"At {named_text(chosen.scenario)}: " if chosen.scenario else ""
+    place = f"For {named_text(chosen.scenario)}. " if chosen.scenario else ""
     if len(chosen.captures) > 1:
         basis = (
             f" on {len(chosen.captures)} captures, of which {printable(chosen.decided_by or '')} decided it"
