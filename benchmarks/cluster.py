@@ -23,7 +23,7 @@ import dask.config
 
 import framepace
 from framepace.sweeps.run import sweeping
-from framepace.sweeps.simulate.execution import OnOutcome, Outcome
+from framepace.sweeps.simulate.execution import OnTaskResult, TaskResult
 from framepace.sweeps.simulate.planning import LONGEST_TASK_DEVICE_FRAMES, Task
 
 if TYPE_CHECKING:
@@ -113,11 +113,11 @@ def task_costs_s(client: "Client", study: framepace.Study, task_device_frames: i
 
     landed = 0
 
-    def run(tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
-        def counted(task: Task, outcome: Outcome) -> None:
+    def run(tasks: Iterable[Task], on_result: OnTaskResult) -> None:
+        def counted(task: Task, outcome: TaskResult) -> None:
             nonlocal landed
             landed += 1
-            on_outcome(task, outcome)
+            on_result(task, outcome)
 
         ClusterExecutor(client, wait_s=30)(tasks, counted)
 

@@ -21,7 +21,7 @@ from distributed.comm.core import connect
 from ..base.errors import InputError
 from ..captures.recording import Recording
 from ..policies.source import PolicySource
-from ..simulate.execution import OnOutcome
+from ..simulate.execution import OnTaskResult
 from ..simulate.planning import Task
 from . import workers
 
@@ -164,27 +164,27 @@ class _Submission:
                 f"`dask worker {self._client.scheduler_info()['address']}`, or allow longer with --wait"
             )
 
-    def _collect(self, on_outcome: OnOutcome) -> None:
-        # Good outcomes come first, so that they are kept even if another task has failed.
+    def _collect(self, on_result: OnTaskResult) -> None:
+        # Good results come first, so that they are kept even if another task has failed.
         landed = self._landed.next_batch(block=False)
         good = [future for future in landed if future.status == "finished"]
         for futures in (good, *([future] for future in landed if future not in set(good))):
             gather = partial(self._client.gather, futures, asynchronous=True)
             try:
-                outcomes = self._client.sync(gather, callback_timeout=self._gather_s) if futures else []
-            except TimeoutError:  # the worker died holding an outcome, or the link is slow
+                results = self._client.sync(gather, callback_timeout=self._gather_s) if futures else []
+            except TimeoutError:  # the worker died holding a result, or the link is slow
                 self._landed.update(futures)
                 self._gather_s *= 2
                 continue
-            for future, outcome in zip(futures, outcomes, strict=True):
+            for future, result in zip(futures, results, strict=True):
                 task = self._flying.pop(future)
                 future.release()
-                if outcome:
-                    on_outcome(task, pickle.loads(outcome))
+                if result:
+                    on_result(task, pickle.loads(result))
                 else:
                     self._submit([task])
 
-    def perform(self, tasks: Iterator[Task], on_outcome: OnOutcome) -> None:
+    def perform(self, tasks: Iterator[Task], on_result: OnTaskResult) -> None:
         self._client.register_plugin(workers.StopSignal(), self._session)
         while True:
             self._count_threads()
@@ -195,7 +195,7 @@ class _Submission:
                 return
             if not self._landed.has_ready():
                 time.sleep(_POLL_S)
-            self._collect(on_outcome)
+            self._collect(on_result)
 
     def close(self) -> None:
         if self._client.status == "running":
@@ -212,13 +212,13 @@ class ClusterExecutor:
     client: Client
     wait_s: float
 
-    def __call__(self, tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
+    def __call__(self, tasks: Iterable[Task], on_result: OnTaskResult) -> None:
         if self.client.status != "running":
             raise InputError("the Dask client is closed, or has lost its scheduler; connect again")
         submission = _Submission(self.client, self.wait_s)
         try:
             _refuse_different_code(self.client)
-            submission.perform(iter(tasks), on_outcome)
+            submission.perform(iter(tasks), on_result)
         except KilledWorker as error:
             raise InputError(
                 f"one task was running on {error.allowed_failures + 1} workers as they died, last on "

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ..base.errors import InputError
 from ..base.variables import SWEEP_VARIABLES, parameter_variable
 from ..policies.custom import compile_function
-from ..simulate.execution import Executor, OnOutcome, Outcome, evaluate, run_on_threads
+from ..simulate.execution import Executor, OnTaskResult, TaskResult, evaluate, run_on_threads
 from ..simulate.planning import Task, block_shape, task_device_frames
 from ..store.provenance import Provenance, provenance
 from ..study.grid import Grid, grids_of
@@ -61,11 +61,11 @@ def _tree(
 
 
 def _with_progress(executor: Executor, total: int, finished: int, shown: bool) -> Executor:
-    def run(tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
+    def run(tasks: Iterable[Task], on_result: OnTaskResult) -> None:
         with progress_bar(total, finished, shown) as advance:
 
-            def counted(task: Task, outcome: Outcome) -> None:
-                on_outcome(task, outcome)
+            def counted(task: Task, result: TaskResult) -> None:
+                on_result(task, result)
                 advance(task.device_frames)
 
             executor(tasks, counted)

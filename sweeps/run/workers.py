@@ -69,6 +69,6 @@ def perform_pickled(task: bytes, session: str, version: str) -> bytes:
     from ..simulate.execution import perform
 
     plugin = worker.plugins.get(session)
-    outcome = perform(pickle.loads(task), plugin.stop) if isinstance(plugin, StopSignal) else None
-    # Empty where the sweep was stopped or the worker is closing: an outcome cut short must never count.
-    return pickle.dumps(outcome) if isinstance(plugin, StopSignal) and not plugin.stop[0] else b""
+    result = perform(pickle.loads(task), plugin.stop) if isinstance(plugin, StopSignal) else None
+    # Empty where the sweep was stopped or the worker is closing: a result cut short must never count.
+    return pickle.dumps(result) if isinstance(plugin, StopSignal) and not plugin.stop[0] else b""

@@ -13,37 +13,37 @@ from .measure import Figures, measure, summarise, tally, unmeasured
 from .partials import ChunkKey, Partial, SparseTally, chunk_key
 from .planning import Task, chunk_shape, task_device_frames, tasks_of
 
-Outcome = Figures | SparseTally
-OnOutcome = Callable[[Task, Outcome], None]
-Executor = Callable[[Iterable[Task], OnOutcome], None]
+TaskResult = Figures | SparseTally
+OnTaskResult = Callable[[Task, TaskResult], None]
+Executor = Callable[[Iterable[Task], OnTaskResult], None]
 
 _TASKS_IN_A_GRAPH = 1024
 _BRIEF_DEVICE_FRAMES = 2**22  # not worth a graph, and over before Ctrl-C would be missed
 
 
-def perform(task: Task, stop: NDArray[np.bool_]) -> Outcome:
+def perform(task: Task, stop: NDArray[np.bool_]) -> TaskResult:
     if task.is_whole_chunk:
         return measure(task.grid, stop)
     return SparseTally.of(tally(task.grid, task.devices, stop))
 
 
-def run_on_threads(tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
-    """Calls `on_outcome` in this thread. Dask's `num_workers` setting chooses the number of threads."""
+def run_on_threads(tasks: Iterable[Task], on_result: OnTaskResult) -> None:
+    """Calls `on_result` in this thread. Dask's `num_workers` setting chooses the number of threads."""
     import dask.threaded
 
     stop = np.zeros(1, bool)
 
-    def boxed(task: Task) -> list[tuple[Task, Outcome]]:
+    def boxed(task: Task) -> list[tuple[Task, TaskResult]]:
         return [(task, perform(task, stop))]
 
-    def unbox(key: Any, box: list[tuple[Task, Outcome]], *_: Any) -> None:
-        on_outcome(*box.pop())  # Dask keeps the box until the graph ends
+    def unbox(key: Any, box: list[tuple[Task, TaskResult]], *_: Any) -> None:
+        on_result(*box.pop())  # Dask keeps the box until the graph ends
 
     waiting = iter(tasks)
     try:
         while wave := list(islice(waiting, _TASKS_IN_A_GRAPH)):
             if len(wave) == 1 and wave[0].device_frames <= _BRIEF_DEVICE_FRAMES:
-                on_outcome(wave[0], perform(wave[0], stop))
+                on_result(wave[0], perform(wave[0], stop))
                 continue
             # Dask starts with the highest key.
             graph = {
@@ -61,19 +61,19 @@ class ChunkGatherer:
         self._on_chunk = on_chunk
         self.partials: dict[ChunkKey, Partial] = {}
 
-    def __call__(self, task: Task, outcome: Outcome) -> None:
-        if isinstance(outcome, SparseTally):
+    def __call__(self, task: Task, result: TaskResult) -> None:
+        if isinstance(result, SparseTally):
             key = chunk_key(task.grid.name, task.region)
             # Taken out while it changes, so that Ctrl-C cannot leave half a sum to be saved.
             so_far = self.partials.pop(key, None) or Partial.empty(
                 task.grid.cells, bool(task.grid.percentiles)
             )
-            so_far.add(task.devices, outcome)
+            so_far.add(task.devices, result)
             if so_far.devices < task.grid.run.devices:
                 self.partials[key] = so_far
                 return
-            outcome = summarise(task.grid, so_far.totals)
-        self._on_chunk(task, outcome)
+            result = summarise(task.grid, so_far.totals)
+        self._on_chunk(task, result)
 
 
 def evaluate(

@@ -15,7 +15,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..simulate.execution import ChunkGatherer, Outcome
+from ..simulate.execution import ChunkGatherer, TaskResult
 from ..simulate.measure import Figures
 from ..simulate.partials import ChunkKey, SparseTally, chunk_key
 from ..simulate.planning import Task, chunk_shape, tasks_of
@@ -139,9 +139,9 @@ class StoreWriter:
                     if not self._is_in_hand(policy, region):
                         yield from tasks_of(grid, region, self._task_size)
 
-    def __call__(self, task: Task, outcome: Outcome) -> None:
+    def __call__(self, task: Task, result: TaskResult) -> None:
         with self._memory_lock:
-            self._gatherer(task, outcome)
+            self._gatherer(task, result)
             if not task.is_whole_chunk:
                 self._changed_chunks.add(chunk_key(task.grid.name, task.region))
             self.finished_device_frames += task.device_frames

@@ -118,6 +118,7 @@ def test_commands_import_only_what_they_need(study, released, tmp_path):
     for unneeded, *arguments in [
         (["numpy", "pydantic"], "--help"),
         ([*drawing, "numba", "scipy.special", "h5py"], "convert", released("whole"), tmp_path / "all.csv"),
+        ([*drawing, "xarray", "zarr"], "sweep", study, "--dry-run"),
         ([*drawing, "zarr"], "trace", study, "--set", "offset_us=0"),
     ]:
         ended = run_without(unneeded, *arguments)

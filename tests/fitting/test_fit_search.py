@@ -60,10 +60,10 @@ def test_a_steady_load_gets_the_last_scanline_that_fits():
 def test_the_winner_is_confirmed_on_another_seed():
     seeds = []
 
-    def watching(tasks, on_outcome):
+    def watching(tasks, on_result):
         tasks = list(tasks)
         seeds.append({task.grid.run.seed for task in tasks})
-        run_on_threads(tasks, on_outcome)
+        run_on_threads(tasks, on_result)
 
     fitted = framepace.fit(study(), miss_rate=0.01, executor=watching)
     assert seeds[1] == {0} and seeds[-2] == {1}  # between the baseline and the checks

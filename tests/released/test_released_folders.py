@@ -104,9 +104,9 @@ def test_a_stopped_sweep_resumes_from_its_checkpoints(released, monkeypatch, tas
         monkeypatch.setattr(planning, "_TASK_GROWTH", ((1, 1),))
     done, warnings = [], []
 
-    def run(tasks, on_outcome):
+    def run(tasks, on_result):
         done.extend(tasks)
-        run_on_threads(done, on_outcome)
+        run_on_threads(done, on_result)
 
     tree = sweep_into(study_at(folder), folder, run, False, False, warnings.append)
     # Half of one chunk of `fixed` was left, and one and a half of `tracking`; each is 4 cells.
@@ -128,6 +128,9 @@ def test_a_stopped_sweep_resumes_to_a_report_and_says_what_it_left(released, com
     ended = command("sweep", folder.with_name("source") / "study.toml", "-o", folder, "--miss-rate", "2%")
     assert ended.returncode == 0
     assert "the auto policy's rule has changed" in ended.stderr
+    fitted = framepace.Fit.load(folder)
+    assert any("the auto policy's rule has changed" in note for note in fitted.notes)
+    assert all(each.confirmed_frames for each in fitted.recommendations if each.policy in CHANGED)
     assert (folder / "report.html").is_file()
     with pytest.warns(UserWarning, match="gets no more cells"):
         framepace.sweep(folder, folder=folder)
@@ -144,12 +147,14 @@ def test_a_saved_fit_plots_and_exports_its_own_figures(released, command, tmp_pa
 
     assert command("plot", folder).returncode == 0
     assert list(folder.glob("figures/*.png"))
+    assert "Since this fit was saved" in (folder / "report.html").read_text("utf-8")
 
     scenario = ["--scenario", "capture=forest.csv"] * (name == "whole")
     header = tmp_path / "pacer.h"
     assert command("export", folder, "--policy", "fixed", *scenario, "-o", header).returncode == 0
     fixed = next(each for each in saved if each["policy"] == "fixed")
     assert re.search(rf"#define .*OFFSET_US +\(?{fixed['settings']['offset_us']}\b", header.read_text())
+    assert "rule has changed" in command("export", folder, "--policy", "gdk_sample", *scenario).stderr
     assert_no_old_path(folder / "report.html", header, *folder.glob("figures/.drawn"))
     assert not [path for path in folder.glob("figures/*") if OLD_HOME in path.name]
 

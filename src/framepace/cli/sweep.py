@@ -66,13 +66,20 @@ def _executor(
         yield ClusterExecutor(client, wait_s)
 
 
+def _target(miss_rate: str) -> float:
+    from framepace.fitting.options import target_of
+
+    return target_of(miss_rate)
+
+
 def _recommend(folder: Path, tree: "xr.DataTree", study: "Study", target: float, run: "Executor") -> None:
     from framepace.fitting.options import Options
     from framepace.fitting.recommending import fit_source
     from framepace.fitting.sources import Source
     from framepace.report.output import write_fit
+    from framepace.sweeps.store import changed_rules
 
-    source = Source(study, tree)
+    source = Source(study, tree, changed_rules=changed_rules(tree.attrs))
     fitted = fit_source(source, Options(miss_rate=target), run, progress=True)
     write_fit(fitted, source, folder)  # first, since a reader such as `head` may close stdout
     print(f"{fitted}\n\nReport: {folder / 'report.html'}")
@@ -120,18 +127,19 @@ def sweep(
     from framepace.sweeps.run.sources import study_at
 
     study = study_at(source, run_stored_code=run_stored_code)
-    from framepace.fitting.options import target_of
     from framepace.sweeps.run.sweeping import check_policies, sweep_into
-    from framepace.sweeps.simulate.estimating import estimate_sweep
-    from framepace.sweeps.store.folder import check_fit_files, claimed
 
-    target = target_of(miss_rate)
     check_policies(study)
     if dry_run:
+        from framepace.sweeps.simulate.estimating import estimate_sweep
+
         print(estimate_sweep(study).in_words(threads or processes))
         return
     if folder is None:
         raise InputError("give a folder for the result, with -o DIR")
+    from framepace.sweeps.store.folder import check_fit_files, claimed
+
+    target = _target(miss_rate) if fit else None
     with (
         _stoppable(folder, overwrite),
         claimed(folder),
@@ -143,7 +151,7 @@ def sweep(
         tree = sweep_into(study, folder, run, overwrite, progress=True, warn=left_unfinished.append)
         for reason in left_unfinished:
             print(f"framepace: {reason}", file=sys.stderr)
-        if fit:
+        if target is not None:
             _recommend(folder, tree, study, target, run)
         else:
             swept = "the other policies" if left_unfinished else f"{study.cells():,} cells"

@@ -19,7 +19,7 @@ from framepace.fitting.search import Search, advanced, decided
 from framepace.fitting.sources import Source
 from framepace.fitting.swept import best_cells
 from framepace.sweeps.run.progress import progress_bar
-from framepace.sweeps.simulate.execution import Executor, OnOutcome, Outcome
+from framepace.sweeps.simulate.execution import Executor, OnTaskResult, TaskResult
 from framepace.sweeps.simulate.planning import Task
 from framepace.sweeps.study.axes import values_of
 from framepace.sweeps.study.grid import Grid
@@ -67,10 +67,10 @@ def _with_progress(searches: Sequence[Search], executor: Executor, shown: bool) 
     )
     done = 0
 
-    def counting(tasks: Iterable[Task], on_outcome: OnOutcome) -> None:
-        def count(task: Task, outcome: Outcome) -> None:
+    def counting(tasks: Iterable[Task], on_result: OnTaskResult) -> None:
+        def count(task: Task, result: TaskResult) -> None:
             nonlocal done
-            on_outcome(task, outcome)
+            on_result(task, result)
             share = min(task.device_frames, (expected - done) // 50)  # so that it never claims to be finished
             done += share
             advance(share)

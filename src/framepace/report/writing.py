@@ -14,6 +14,7 @@ from framepace.report.gallery import exhibits
 from framepace.report.page import Picture, page
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.base.files import check_output, write_file
+from framepace.sweeps.store import changed_rules
 from framepace.sweeps.store.figure_files import drawn_figures, own_figure_names, replace_figures
 from framepace.sweeps.store.layout import REPORT, REPORT_PAGE
 from framepace.sweeps.study.study import Study
@@ -32,14 +33,19 @@ def write_report(
     folder, kinds = Path(folder), [format_of(each) for each in formats]
     check_output(report := folder / REPORT, REPORT_PAGE)
     runs: list[Run] = []
-    omitted = ""
+    caveat = ""
     try:
         study = study or fit.study
         runs = runs_of(fit, None, None)
     except InputError as error:
         # The page is passed on, and where the folder lies is no part of the result.
         reason = str(error).replace(str(folder.absolute()), "DIR")
-        omitted = f"The frame-by-frame figures are left out: {reason}"
+        caveat = f"The frame-by-frame figures are left out: {reason}"
+    if runs and (changes := dict.fromkeys(changed_rules(fit.provenance).values())):
+        caveat = (
+            f"Since this fit was saved, {' and '.join(changes)}. The frame-by-frame figures use today's "
+            "rules; the others are as they were stored."
+        )
 
     if (
         tree is not None
@@ -62,5 +68,5 @@ def write_report(
         pictures.append(Picture(str(figure.get_label()), list(drawn), png))
         files |= drawn
     replace_figures(folder, files)
-    write_file(report, page(fit, tree, study, pictures, omitted), REPORT_PAGE)
+    write_file(report, page(fit, tree, study, pictures, caveat), REPORT_PAGE)
     return report

@@ -65,9 +65,9 @@ def sweep_and(act, study, out, client):
     """Calls `act` once, when the second task has come back."""
     landed = []
 
-    def run(tasks, on_outcome):
+    def run(tasks, on_result):
         def counted(task, outcome):
-            on_outcome(task, outcome)
+            on_result(task, outcome)
             landed.append(task)
             if len(landed) == 2:
                 act()

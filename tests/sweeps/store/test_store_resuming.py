@@ -29,9 +29,9 @@ def sweep_some(study, folder, most_tasks=None):
     """Sweeps until a Ctrl-C that follows so many tasks, and gives the tasks that were done."""
     done = []
 
-    def run(tasks, on_outcome):
+    def run(tasks, on_result):
         def counted(task, outcome):
-            on_outcome(task, outcome)
+            on_result(task, outcome)
             done.append(task)
             if len(done) == most_tasks:
                 raise KeyboardInterrupt
