@@ -189,17 +189,16 @@ def draw_tables(random, structure):
 
 
 def draw_studies(seed):
-    """Studies of one structure. A racy GPU program or too narrow a panel is refused, and drawn again."""
+    """Studies of one structure. A racy GPU program is refused, and drawn again."""
     random, studies = Random(seed), []
     structure = draw_structure(random)
     while len(studies) < CASES_A_STRUCTURE:
         try:
             studies.append(validate_study(draw_tables(random, structure)))
         except framepace.InputError as refusal:
-            if "race" in str(refusal):
-                structure["gpu"] = draw_program(random)
-            elif "vrr_min_hz" not in str(refusal):
+            if "race" not in str(refusal):
                 raise
+            structure["gpu"] = draw_program(random)
     return studies
 
 

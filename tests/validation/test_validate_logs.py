@@ -184,10 +184,13 @@ def test_flip_before_the_one_before_it_names_the_row(saved):
         framepace.validate(saved(log))
 
 
-def test_frames_without_a_flip_time_name_the_row(saved):
+@pytest.mark.parametrize(
+    ("column", "value"), [("flip_us", 0), ("done_us", 0), ("period", 8), ("interval_us", 17)]
+)
+def test_impossible_cell_names_the_row(saved, column, value):
     log = log_of(CALM)
-    log.loc[0, "flip_us"] = 0
-    with pytest.raises(framepace.InputError, match="row 2: flip_us is before"):
+    log.loc[5, column] = value
+    with pytest.raises(framepace.InputError, match=f"row 7: {column}"):
         framepace.validate(saved(log))
 
 

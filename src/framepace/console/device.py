@@ -169,9 +169,6 @@ class Console:
         if not 0 < interval_us <= MAX_INTERVAL_US or abs(length_us / interval_us - 1) > INTERVAL_TOLERANCE:
             problem = f"the length must be a multiple of the refresh period, {refresh_us} us, up to 1 s."
             return self._invalid("set_frame_interval_x", problem)
-        if interval_us // machine.display.scans_a_frame(interval_us) < refresh_us:
-            problem = "the panel's range is too narrow to scan a picture evenly in that length."
-            return self._invalid("set_frame_interval_x", problem)
         if period not in range(1, MAX_PERIOD + 1):
             return self._invalid("set_frame_interval_x", f"the period must be 1 to {MAX_PERIOD}.")
         machine.schedule.set_timing(Timing(interval_us, int(period)))

@@ -66,7 +66,7 @@ class VariablePanel:
 
     def _scans(self, flip_us: int, interval_us: int) -> Iterator[int]:
         """The start of each scan of a picture: those planned within its interval, then the forced ones."""
-        scans = self._display.scans_a_frame(interval_us)
+        scans = -(-interval_us // self._display.longest_wait_us)
         planned = [flip_us + number * (interval_us // scans) for number in range(scans)]
         yield from planned[:-1]
         yield from count(planned[-1], self._display.longest_wait_us)

@@ -92,10 +92,6 @@ class Display:
         """The longest that the panel can go between two scans."""
         return round(1e6 / (self.vrr_min_hz or self.refresh_hz))
 
-    def scans_a_frame(self, interval_us: int) -> int:
-        """How often a picture is scanned when frames are on time."""
-        return -(-interval_us // self.longest_wait_us)
-
     def scanline_start(self, offset_us: int) -> int:
         """When the line that holds `offset_us` begins."""
         line = offset_us * self.lines // self.refresh_us

@@ -44,9 +44,10 @@ def validate_log(capture: Capture) -> Validation:
     assert log
     fitted = FittedLog(log)
     timeline, hardware = fitted.timeline, fitted.hardware
-    scores, lines = [*fitted.flips.scores(), *latch_scores(timeline)], None
+    blurred = fitted.flips.blurred
+    scores, lines = [*fitted.flips.scores(), *latch_scores(timeline, blurred)], None
     if fitted.ticks:
-        scanline, lines = scanline_score(timeline, commonest(log.interval_us) / timeline.refreshes)
+        scanline, lines = scanline_score(timeline, blurred, commonest(log.interval_us) / timeline.refreshes)
         scores += [*fitted.ticks.scores(), origin_score(timeline), scanline]
     return Validation(
         file=capture.name,

@@ -52,21 +52,23 @@ SCANLINE = Rule(
 
 def _same_offset(requested_us: Ints, in_force_us: Ints, timeline: Timeline) -> Flags:
     """A console may report the offset in force either as it was asked for or rounded to a line."""
-    return np.abs(requested_us - in_force_us) <= timeline.refresh_us / _FEWEST_LINES
+    return np.less_equal(np.abs(requested_us - in_force_us), timeline.refresh_us / _FEWEST_LINES)
 
 
-def _latched(timeline: Timeline) -> tuple[Ints, Flags]:
+def _latched(timeline: Timeline, blurred_flips: Flags) -> tuple[Ints, Flags]:
     """The request of the newest frame that had flipped when each slot began, and whether it is logged."""
     rows = np.arange(len(timeline.follows))
     # A slot of a variable display often begins at a flip, and there both stamps keep their noise.
     tie_us = timeline.tolerance_us if timeline.variable_refresh else 0
     unflipped, known = timeline.unflipped(rows, timeline.slot_start_us + tie_us)
-    return timeline.request_us[np.maximum(rows - 1 - unflipped, 0)], known
+    newest = np.maximum(rows - 1 - unflipped, 0)
+    may_be_after = blurred_flips[newest] & (timeline.flip_us[newest] == timeline.slot_start_us)
+    return timeline.request_us[newest], known & ~may_be_after
 
 
-def latch_scores(timeline: Timeline) -> list[RuleScore]:
+def latch_scores(timeline: Timeline, blurred_flips: Flags) -> list[RuleScore]:
     offset_us, newest_us = timeline.offset_us, previous(timeline.request_us)
-    latched_us, known = _latched(timeline)
+    latched_us, known = _latched(timeline, blurred_flips)
     agrees, at_once = (_same_offset(each, offset_us, timeline) for each in (latched_us, newest_us))
 
     def describe(row: int) -> str:
@@ -117,7 +119,8 @@ class _Sawtooth(NamedTuple):
 def _without_trend(values: Floats, offset_us: Floats) -> Floats:
     """Takes out a constant delay, and the slope that a nominal 60 Hz leaves on a 59.94 Hz clock."""
     centred_us = offset_us - offset_us.mean()
-    return values - values.mean() - centred_us * float(centred_us @ values / (centred_us @ centred_us))
+    slope = float(centred_us @ values / (centred_us @ centred_us))
+    return np.subtract(values - values.mean(), slope * centred_us)
 
 
 def _sawtooth(lines: int, refresh_us: float, offset_us: Floats, error_us: Floats) -> _Sawtooth:
@@ -137,13 +140,15 @@ def _strongest_lines(refresh_us: int, offset_us: Floats, error_us: Floats) -> in
     return _FEWEST_LINES + int(searched.argmax()) if len(searched) else _FEWEST_LINES
 
 
-def scanline_score(timeline: Timeline, nominal_refresh_us: float) -> tuple[RuleScore, int | None]:
+def scanline_score(
+    timeline: Timeline, blurred_flips: Flags, nominal_refresh_us: float
+) -> tuple[RuleScore, int | None]:
     """The score, and the number of lines if rounding shows.
 
     A line lasts about 15 us, which is often less than the clock's noise. The verdict therefore comes from
     the height of the sawtooth that rounding leaves in the origins of all frames together.
     """
-    latched_us, known = _latched(timeline)
+    latched_us, known = _latched(timeline, blurred_flips)
     asked_us = np.where(
         _same_offset(latched_us, timeline.offset_us, timeline), latched_us, timeline.offset_us
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from framepace.kernels.limits import MAX_PERIOD, MAX_STAGE_US
+from framepace.kernels.limits import MAX_STAGE_US
 from framepace.sweeps.captures import Capture
 from framepace.validation.hardware import FittedLog
 from framepace.validation.scores import Flags, Floats, Ints
@@ -62,7 +62,7 @@ def _sampled_rows(timeline: Timeline) -> Ints:
     if len(rows) <= _RUNS * _RUN_FRAMES:
         return rows
     firsts = np.linspace(0, len(rows) - _RUN_FRAMES, _RUNS).astype(int)
-    return rows[np.add.outer(firsts, np.arange(_RUN_FRAMES)).ravel()]
+    return np.concatenate([rows[first : first + _RUN_FRAMES] for first in firsts])
 
 
 def _loads_us(timeline: Timeline, gpu_us: Ints, render_thread: bool) -> Ints:
@@ -87,7 +87,7 @@ def _play(fitted: FittedLog, rows: Ints, loads_us: Ints, render_thread: bool) ->
 
     timeline, hardware = fitted.timeline, fitted.hardware
     interval_us = int(timeline.interval_us[rows[0]])
-    periods = np.minimum(timeline.period[rows], MAX_PERIOD)
+    periods = timeline.period[rows]
     # A period is logged where it is in force, about a period after the frame that asked for it.
     asked_periods = periods[np.minimum(np.arange(len(rows)) + periods, len(rows) - 1)]
     offsets_us = np.clip(timeline.request_us[rows], 0, interval_us - 1)

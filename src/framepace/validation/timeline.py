@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from framepace.kernels.limits import MIN_REFRESH_US
+from framepace.kernels.limits import MAX_INTERVAL_US, MAX_PERIOD, MIN_REFRESH_US
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.captures.logged import FrameLog
 from framepace.validation.scores import Flags, Floats, FrameLabels, Ints
@@ -105,12 +105,19 @@ def _refreshes_shown(odd_gaps_us: Floats, frames: Beat) -> int | None:
     return min(refreshes for refreshes, count in explained.items() if count >= 0.95 * most)
 
 
-def _check_flips(log: FrameLog) -> None:
+def _check_rows(log: FrameLog) -> None:
     mend = "Leave out the rows of frames that had no statistics."
-    if (unflipped := log.flip_us < log.start_us - _STAMP_ERROR_US).any():
-        raise InputError(
-            f"{log.path}, row {log.row_numbers[unflipped.argmax()]}: flip_us is before start_us. {mend}"
-        )
+    problems = {
+        f"interval_us must be from {MIN_REFRESH_US:,} to {MAX_INTERVAL_US:,}. Log it in microseconds.": (
+            (log.interval_us < MIN_REFRESH_US) | (log.interval_us > MAX_INTERVAL_US)
+        ),
+        f"period must be from 1 to {MAX_PERIOD}. Log it in intervals.": log.period > MAX_PERIOD,
+        f"flip_us is before start_us. {mend}": log.flip_us < log.start_us - _STAMP_ERROR_US,
+        f"done_us is before start_us. {mend}": log.done_us < log.start_us - _STAMP_ERROR_US,
+    }
+    for problem, wrong in problems.items():
+        if wrong.any():
+            raise InputError(f"{log.path}, row {log.row_numbers[wrong.argmax()]}: {problem}")
     if (backwards := np.diff(log.flip_us) < -_STAMP_ERROR_US).any():
         first, second = log.row_numbers[backwards.argmax() :][:2]
         raise InputError(f"{log.path}, rows {first} and {second}: the later frame flips first. {mend}")
@@ -118,7 +125,7 @@ def _check_flips(log: FrameLog) -> None:
 
 def timeline_of(log: FrameLog) -> Timeline:
     """Fit the display's grid to a log, and move the log onto it."""
-    _check_flips(log)
+    _check_rows(log)
     zero_us = log.origin_us[0]
     origin, start, present, done, flip = (
         (times_us - zero_us).astype(float)

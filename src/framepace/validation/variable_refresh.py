@@ -31,6 +31,7 @@ class VariableFlips:
         late = self._clear & (flip_us > self._earliest_us + timeline.tolerance_us)
         waits_us = (flip_us - timeline.done_us)[late].astype(float)
         self.lead = lead_from_waits(waits_us, timeline.tolerance_us) or FlipLead()
+        self.blurred = np.zeros(len(flip_us), bool)  # no flip has been moved onto a vblank
 
     def scores(self) -> list[RuleScore]:
         timeline, tolerance_us = self._timeline, self._timeline.tolerance_us
