@@ -128,7 +128,8 @@ def _refuse(rows: Rows, wrong: Mask, what: str) -> None:
 
 def _nearest(steps: NDArray[np.float64], modulus: int) -> NDArray[np.float64]:
     """Each step as the smallest that a counter of this modulus could have taken."""
-    return np.subtract(steps, modulus * np.rint(steps / modulus))
+    turns: NDArray[np.float64] = np.rint(steps / modulus)
+    return steps - modulus * turns
 
 
 def _unwrap_counter(rows: Rows) -> None:
