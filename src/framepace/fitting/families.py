@@ -144,7 +144,7 @@ class Family:
     @property
     def complexity(self) -> int:
         """How much a game has to build: code for each frame, changes of period, and a scaler."""
-        has_scaler = self.grid.parameters.get(SCALER, "fixed") != "fixed"
+        has_scaler: bool = self.grid.parameters.get(SCALER, "fixed") != "fixed"
         return bool(self.machine.policy) + self.changes_period + has_scaler
 
     @property

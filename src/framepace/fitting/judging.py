@@ -164,12 +164,33 @@ def excess_rates(families: Sequence[Family], played: Pooled, reference: Referenc
     return excess
 
 
+def _with_time_to_spare(families: Sequence[Family], played: Pooled, rate: Floats, spare_us: float) -> Floats:
+    """Judges each offset or margin by the one that starts `spare_us` later. The safest stands as it is."""
+    judged = rate.copy()
+    for index in np.unique(played.family):
+        family, rows = families[index], np.flatnonzero(played.family == index)
+        if family.key in ("offset_us", "margin_us"):
+            values, is_offset = family.values[played.position[rows]], family.key == "offset_us"
+            later = np.interp(
+                values + (spare_us if is_offset else -spare_us), values, np.minimum(rate[rows], 2)
+            )
+            is_safest = values == family.values[0 if is_offset else -1]
+            judged[rows] = np.where(is_safest, rate[rows], np.maximum(rate[rows], later))
+    return judged
+
+
 def judge_replays(
-    families: Sequence[Family], trials: Trials, reference: Reference, limits: Limits, target: float
+    families: Sequence[Family],
+    trials: Trials,
+    reference: Reference,
+    limits: Limits,
+    target: float,
+    spare_us: float,
 ) -> Standings:
     """A setting stands by its worst capture. The reference's trials must cover the same stretches."""
     played = pooled(families, trials)
     rate = target + excess_rates(families, played, reference, limits).max(axis=1)
+    rate = _with_time_to_spare(families, played, rate, spare_us)
     latency_us, fps, pixels = (each[..., 0] for each in (played.latency_us, played.fps, played.pixel_share))
     too_slow, falls_short = limits.broken(latency_us, fps, played.captures)
     return Standings(

@@ -17,7 +17,8 @@ _RANDOM_DEVICES = 8
 
 # benchmarks/held_out.py chose these.
 _SCENES, _HEAVY_QUANTILE = 8, 0.95
-_SHIFT_IN_DEVIATIONS, _MOST_SHIFT = 2.0, 0.15
+_SHIFT_IN_DEVIATIONS, _MOST_SHIFT = 2.0, 0.3
+_SPARE_STEP_FRAMES, _MOST_SPARE_STEPS = 300, 3
 _WORK = [index for index, key in enumerate(STAGE_KEYS) if key != "kickoff_ms"]
 
 
@@ -42,15 +43,17 @@ class Replay:
     """A capture, and how far the load of other play is likely to lie from it."""
 
     recording: Recording
-    shift: float
+    shift: float  # as a share of the load, from how its heavy frames differ between scenes
+    spare_us: float  # the best margin for some frames is only just enough for them, the more so for few
 
     @classmethod
     def of(cls, recording: Recording) -> Self:
-        """The shift is how much the capture's own heavy frames differ from one scene to another."""
         work_us = recording.loads_us[:, _WORK].sum(axis=1) + 1
         scenes = np.array_split(work_us, min(_SCENES, len(work_us)))
         deviation = np.log([np.quantile(each, _HEAVY_QUANTILE) for each in scenes]).std()
-        return cls(recording, round(min(_SHIFT_IN_DEVIATIONS * float(deviation), _MOST_SHIFT), 4))
+        shift = round(min(_SHIFT_IN_DEVIATIONS * float(deviation), _MOST_SHIFT), 4)
+        step_us = float(np.abs(np.diff(work_us, prepend=work_us[0])).mean())
+        return cls(recording, shift, step_us * min(_SPARE_STEP_FRAMES / len(work_us), _MOST_SPARE_STEPS))
 
     @property
     def frames(self) -> int:

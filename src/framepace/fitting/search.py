@@ -47,7 +47,11 @@ class Search(Experiment):
         """The standings by some of the trials."""
         trials, limits = self.trials[keeps(self.trials)], self.baseline.limits
         if self.replays:
-            return judge_replays(self.families, trials, self.reference(keeps), limits, self.goal.target)
+            scale = max(self.grid.parameters[key] for key in ("cpu_scale", "gpu_scale"))
+            spare_us = scale * sum(each.spare_us for each in self.replays) / len(self.replays)
+            return judge_replays(
+                self.families, trials, self.reference(keeps), limits, self.goal.target, spare_us
+            )
         return judge_draws(self.families, trials, limits)
 
     @cached_property

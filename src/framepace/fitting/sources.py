@@ -240,7 +240,9 @@ def source_of(
     elif isinstance(given, Study):
         source = Source(given)
     else:
-        captures = read_captures(given if isinstance(given, list | tuple) else [given], read)
+        captures = read_captures(
+            given if isinstance(given, Sequence) and not isinstance(given, str) else [given], read
+        )
         source, policies = _as_logged(_of_captures(captures, options, policies), changes), ()
 
     study, periods = source.study, values_of(source.study.frame.period)
