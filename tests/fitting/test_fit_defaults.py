@@ -181,3 +181,10 @@ def test_the_order_of_merit():
     zeros = np.zeros(len(rows), int)
     standings = Standings(zeros, zeros, rate, rate, high, latency, zeros + np.nan, zeros, too_slow, zeros > 0)
     assert rank(standings, Goal(0.01)).tolist() == list(reversed(range(len(rows))))
+
+
+def test_a_very_short_capture_is_not_learnt_by_heart():
+    short = game(frames=120)
+    fitted = framepace.fit(short, period=1, **FIXED)
+    assert fitted.best.latency_mean_us > short.loads_us[:, 3].max() + 400
+    assert fitted.best.verdict == "unproven" and "too short" in str(fitted)

@@ -165,17 +165,17 @@ def excess_rates(families: Sequence[Family], played: Pooled, reference: Referenc
 
 
 def _with_time_to_spare(families: Sequence[Family], played: Pooled, rate: Floats, spare_us: float) -> Floats:
-    """Judges each offset or margin by the one that starts `spare_us` later. The safest stands as it is."""
+    """Judges each offset or margin by the latest start within `spare_us` of it. The safest stands as it is."""
     judged = rate.copy()
     for index in np.unique(played.family):
         family, rows = families[index], np.flatnonzero(played.family == index)
         if family.key in ("offset_us", "margin_us"):
-            values, is_offset = family.values[played.position[rows]], family.key == "offset_us"
-            later = np.interp(
-                values + (spare_us if is_offset else -spare_us), values, np.minimum(rate[rows], 2)
-            )
-            is_safest = values == family.values[0 if is_offset else -1]
-            judged[rows] = np.where(is_safest, rate[rows], np.maximum(rate[rows], later))
+            side = -1 if family.key == "offset_us" else 1
+            rows = rows[::side]  # by rising lead
+            leads_us = side * family.values[played.position[rows]]
+            later = rows[np.searchsorted(leads_us, leads_us - spare_us)]
+            is_safest = leads_us == (side * family.values).max()
+            judged[rows] = np.where(is_safest, rate[rows], np.maximum(rate[rows], rate[later]))
     return judged
 
 
