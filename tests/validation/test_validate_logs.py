@@ -217,3 +217,8 @@ def test_command(saved, command):
     assert (printed["file"], printed["rules"]["flip"]["verdict"]) == ("log.csv", "not tested")
     refused = command("validate", path, "--stream", "game.exe")
     assert (refused.returncode, "--stream" in refused.stderr) == (2, True)
+
+
+def test_file_of_another_kind_is_told_the_header(saved):
+    with pytest.raises(framepace.InputError, match="header is frame,interval_us"):
+        framepace.validate(saved(pd.DataFrame({"a": [1], "b": [2]})))

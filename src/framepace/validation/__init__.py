@@ -7,6 +7,7 @@ from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.captures import read_capture
 from framepace.sweeps.captures.opening import format_name
 from framepace.sweeps.captures.presents import read_presents
+from framepace.sweeps.captures.roles import LOG_COLUMNS
 from framepace.validation.logs import validate_log
 from framepace.validation.presents import validate_presents
 from framepace.validation.results import Fitted, Validation
@@ -39,7 +40,11 @@ def validate(log: str | PathLike[str], *, stream: str | None = None) -> Validati
         If the file is neither kind, or a row contradicts another.
     """
     path = Path(log)
-    if format_name(path) != "frame-log":
+    if (format_ := format_name(path)) is None:
+        raise InputError(
+            f"{path} is neither from PresentMon nor a frame log, whose header is {','.join(LOG_COLUMNS)}."
+        )
+    if format_ != "frame-log":
         return validate_presents(read_presents(path, stream))
     if stream is not None:
         raise InputError(f"{path} is a frame log, which has one stream. Leave --stream out.")
