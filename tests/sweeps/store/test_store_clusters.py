@@ -98,6 +98,17 @@ def test_captures_and_policies_reach_workers_with_no_shared_disk(cluster, own_st
     assert not [name for name in plugins if name.startswith("framepace")]
 
 
+def test_a_users_scaler_reaches_workers(cluster, tmp_path):
+    (tmp_path / "own.py").write_text("def shrink(frame, state):\n    return frame.last_share - 0.1\n")
+    study = framepace.Study(
+        workload={"gpu_graphics_ms": 5},
+        scaling={"kind": f"{tmp_path / 'own.py'}:shrink"},
+        run={"devices": 1, "frames": 20},
+    )
+    (tmp_path / "own.py").unlink()
+    assert framepace.sweep(study, cluster.client)["fixed"]["pixel_share_mean"] == 0.5
+
+
 def test_a_policy_of_the_users_own_module_reaches_workers(cluster, own_study, monkeypatch):
     monkeypatch.syspath_prepend(own_study.parent)
     smooth = importlib.import_module("mine").smooth
