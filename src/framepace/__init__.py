@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from framepace.sweeps.study.tables import Frame as Frame
     from framepace.sweeps.study.tables import Policy as Policy
     from framepace.sweeps.study.tables import Run as Run
-    from framepace.sweeps.study.tables import Workload as Workload
+    from framepace.sweeps.study.workload import Workload as Workload
     from framepace.validation import Validation as Validation
     from framepace.validation import validate as validate
 
@@ -44,7 +44,8 @@ _HOMES = {
     "sweeps.study.scaling": ("Scaling",),
     "sweeps.study.study": ("Study", "load_study"),
     "sweeps.run.sweeping": ("sweep",),
-    "sweeps.study.tables": ("Display", "Frame", "Policy", "Run", "Workload"),
+    "sweeps.study.tables": ("Display", "Frame", "Policy", "Run"),
+    "sweeps.study.workload": ("Workload",),
     "sweeps.run.sources": ("trace",),
     "validation": ("Validation", "validate"),
 }

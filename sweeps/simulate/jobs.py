@@ -25,7 +25,8 @@ from ..study.keys import Reach, in_1024ths
 from ..study.machine import machine_of, timing_in
 from ..study.parameters import Parameters, job_fields, value_of
 from ..study.scaling import Scaling, scaler_defaults, scaler_of
-from ..study.tables import STAGES, Display, Frame, Workload
+from ..study.tables import STAGES, Display, Frame
+from ..study.workload import Workload
 from .independence import batch_frames
 
 

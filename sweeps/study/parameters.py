@@ -14,8 +14,9 @@ from .gpu.commands import Gpu
 from .keys import Key, Reach, keys_of
 from .policy_kinds import parameters_of
 from .scaling import Scaling
-from .tables import Display, Frame, Policy, Run, Workload
+from .tables import Display, Frame, Policy, Run
 from .timing import Timing
+from .workload import Workload
 
 # By name, as a result's dimensions are. Each value has its key's type, or is a list or array of that.
 Parameters: TypeAlias = Mapping[str, Any]

@@ -24,9 +24,10 @@ from .machine import machine_of
 from .parameters import COMMON_KEYS, TABLES, Parameters, name_of
 from .policy_kinds import check_policy, resolve_kind
 from .scaling import Scaling, labelled_kind, scaler_of
-from .tables import FIXED_REFRESH_KEYS, STAGES, Display, Frame, Policy, Run, Workload
+from .tables import FIXED_REFRESH_KEYS, STAGES, Display, Frame, Policy, Run
 from .timing import timing_of
 from .validation_messages import explained
+from .workload import Workload
 
 MAX_CELLS = 200_000_000
 MAX_STUDY_BYTES = 16_000_000

@@ -1,21 +1,17 @@
 """The tables of a study: the type, range, default and role of each key, and how it reaches a job."""
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from framepace.kernels import limits
 
-from ..captures import Capture, read_capture
-from ..captures.recording import CaptureLabels, Recording
 from .axes import (
     OneOrMany,
     Table,
     as_integer,
-    folder_of,
     microseconds,
     number,
     parse_rate,
@@ -30,10 +26,8 @@ MAX_LEAD_US = limits.MAX_PERIOD * limits.MAX_INTERVAL_US
 STAGES = tuple(key.removesuffix("_ms") for key in limits.STAGE_KEYS)
 LINES = {"720p": 750, "1080p": 1125, "1440p": 1481, "2160p": 2250}
 
-DistributionName: TypeAlias = Literal["lognormal", "normal", "uniform", "gamma"]
 ResolutionName: TypeAlias = Literal["720p", "1080p", "1440p", "2160p"]
 ThrottleName: TypeAlias = Literal["deadline", "in_flight"]
-ReplayName: TypeAlias = Literal["blocks", "in_order"]
 StageName: TypeAlias = Literal["cpu_update", "cpu_render", "kickoff", "gpu_graphics", "gpu_compute"]
 EstimatorName: TypeAlias = Literal["mean", "max", "quantile", "ewma"]
 
@@ -44,17 +38,12 @@ _MAX_HZ = 1e6 / limits.MIN_REFRESH_US
 _MAX_FLIP_LEAD_US = 100_000
 _NO_EARLY_START_US = 2**30
 
-_SHARED_SCENARIO = Key("scenario", "shared")
+SHARED_SCENARIO = Key("scenario", "shared")
 _SHARED_CHOICE = Key("choice", "shared")
-_LOAD = Key("scenario", "workload")
 _SEARCHED = Key("searched", "setting")
 
-_milliseconds = number(0, limits.MAX_STAGE_US / 1000)
-Milliseconds = Annotated[OneOrMany[float] | None, _milliseconds, _LOAD]
-Jitter = Annotated[OneOrMany[float] | None, number(0, 3), _LOAD]
-Distribution = Annotated[OneOrMany[DistributionName] | None, sweepable(DistributionName), _SHARED_SCENARIO]
+stage_milliseconds = number(0, limits.MAX_STAGE_US / 1000)
 Count = Annotated[int, BeforeValidator(as_integer)]
-Scale = Annotated[OneOrMany[float], number(0, 1000)]
 
 
 def _refuse_both_alternatives(table: Table) -> None:
@@ -79,11 +68,9 @@ class Display(Table):
         How long before a flip the display needs the frame.
     """
 
-    refresh_hz: Annotated[OneOrMany[float] | None, number(1, _MAX_HZ), _SHARED_SCENARIO] = None
-    resolution: Annotated[OneOrMany[ResolutionName] | None, sweepable(ResolutionName), _SHARED_SCENARIO] = (
-        None
-    )
-    lines: Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_LINES), _SHARED_SCENARIO] = None
+    refresh_hz: Annotated[OneOrMany[float] | None, number(1, _MAX_HZ), SHARED_SCENARIO] = None
+    resolution: Annotated[OneOrMany[ResolutionName] | None, sweepable(ResolutionName), SHARED_SCENARIO] = None
+    lines: Annotated[OneOrMany[int] | None, whole_number(1, limits.MAX_LINES), SHARED_SCENARIO] = None
     vrr_min_hz: Annotated[
         OneOrMany[float] | None, number(1, _MAX_HZ), Key("scenario", "shared", gives_way=True)
     ] = None
@@ -123,7 +110,7 @@ class Frame(Table):
         How much longer than the interval a picture may stay up without a miss. Variable refresh only.
     """
 
-    fps: Annotated[OneOrMany[float], number(1, _MAX_HZ), _SHARED_SCENARIO] = 60.0
+    fps: Annotated[OneOrMany[float], number(1, _MAX_HZ), SHARED_SCENARIO] = 60.0
     period: Annotated[OneOrMany[int], whole_number(1, limits.MAX_PERIOD), _SHARED_CHOICE] = 1
     buffers: Annotated[OneOrMany[int] | None, whole_number(2, limits.MAX_BUFFERS), _SHARED_CHOICE] = None
     throttle: Annotated[
@@ -144,7 +131,7 @@ class Frame(Table):
     render_thread: Annotated[OneOrMany[bool] | None, sweepable(bool), Key("choice", "setting")] = None
     early_start_ms: Annotated[
         OneOrMany[float] | None,
-        _milliseconds,
+        stage_milliseconds,
         Key(
             "choice",
             "setting",
@@ -154,7 +141,7 @@ class Frame(Table):
     ] = None
     tolerance_ms: Annotated[
         OneOrMany[float],
-        _milliseconds,
+        stage_milliseconds,
         Key(
             "scenario",
             "setting",
@@ -163,112 +150,6 @@ class Frame(Table):
             gives_way=True,
         ),
     ] = 2.0
-
-
-def _recordings(given: Any, info: ValidationInfo) -> Any:
-    labels = CaptureLabels()
-
-    def load(source: Any) -> Any:
-        if isinstance(source, Capture):
-            return Recording.of(source, labels.of(source.path))
-        if not isinstance(source, str | Path):
-            return source
-        # A study written on Windows has backslashes.
-        path = folder_of(info) / str(source).replace("\\", "/")
-        options = {"stream": info.data.get("stream"), "columns": info.data.get("columns")}
-        return Recording.of(read_capture(path.expanduser(), **options), labels.of(source))
-
-    def check(source: Any) -> Recording:
-        if not isinstance(source, Recording):
-            raise ValueError("give the capture's path, in quotes")
-        return source
-
-    return sweepable(Annotated[Any, PlainValidator(check)], load).func(given)
-
-
-class Workload(Table):
-    """The `[workload]` table of a study: each frame's loads, drawn at random or replayed from a capture.
-
-    Each key but `stream` and `columns` takes one value or several.
-
-    Parameters
-    ----------
-    cpu_update_ms, cpu_render_ms, kickoff_ms, gpu_graphics_ms, gpu_compute_ms
-        The mean load of each stage. With a capture, a key replaces that stage.
-    cpu_scale, gpu_scale
-        Multiply the CPU's or the GPU's loads.
-    jitter, distribution
-        Each load's coefficient of variation, and its shape. `STAGE_jitter` and `STAGE_distribution` set
-        them for one stage.
-    correlation
-        From frame to frame, of the normal variable behind each draw.
-    spike_rate, spike_ms, spike_stage
-        The chance that a frame has a spike, the time that it adds, and where.
-    step_scale, step_frame, step_every_frames
-        Multiplies every load from a frame on, or on and off at a spacing.
-    device_spread
-        The coefficient of variation of a slowness that each device keeps.
-    capture, stream, columns
-        A capture's path or a `Capture`, and how to read it.
-    replay, block_frames
-        "blocks" joins runs of that many frames from random places; "in_order" starts at the first frame.
-    """
-
-    cpu_update_ms: Milliseconds = None
-    cpu_render_ms: Milliseconds = None
-    kickoff_ms: Milliseconds = None
-    gpu_graphics_ms: Milliseconds = None
-    gpu_compute_ms: Milliseconds = None
-    cpu_scale: Annotated[Scale, _LOAD] = 1.0
-    gpu_scale: Annotated[Scale, _LOAD] = 1.0
-
-    jitter: Jitter = 0.0
-    cpu_update_jitter: Jitter = None
-    cpu_render_jitter: Jitter = None
-    kickoff_jitter: Jitter = None
-    gpu_graphics_jitter: Jitter = None
-    gpu_compute_jitter: Jitter = None
-    distribution: Distribution = "lognormal"
-    cpu_update_distribution: Distribution = None
-    cpu_render_distribution: Distribution = None
-    kickoff_distribution: Distribution = None
-    gpu_graphics_distribution: Distribution = None
-    gpu_compute_distribution: Distribution = None
-    correlation: Annotated[OneOrMany[float], number(-1, 1), Key("scenario", "workload", "correlation")] = 0.0
-
-    spike_rate: Annotated[
-        OneOrMany[float],
-        sweepable(Annotated[float, Field(ge=0, le=1)], parse_rate),
-        Key("scenario", "workload", "spike_rate"),
-    ] = 0.0
-    spike_ms: Milliseconds = 0.0
-    spike_stage: Annotated[OneOrMany[StageName], sweepable(StageName), _SHARED_SCENARIO] = "gpu_graphics"
-    step_frame: Annotated[OneOrMany[int] | None, whole_number(0, MAX_FRAMES), _LOAD] = None
-    step_every_frames: Annotated[OneOrMany[int] | None, whole_number(1, MAX_FRAMES // 10), _LOAD] = None
-    step_scale: Annotated[Scale, Key("scenario", "workload", "step_scale")] = 1.0
-    device_spread: Annotated[OneOrMany[float], number(0, 1), Key("scenario", "workload", "device_spread")] = (
-        0.0
-    )
-
-    stream: str | None = None
-    columns: dict[str, str] | None = None
-    capture: Annotated[
-        OneOrMany[str | Path | Capture | Recording] | None, PlainValidator(_recordings), _SHARED_SCENARIO
-    ] = None
-    replay: Annotated[OneOrMany[ReplayName], sweepable(ReplayName), _SHARED_SCENARIO] = "blocks"
-    block_frames: Annotated[OneOrMany[int], whole_number(1, MAX_FRAMES), _SHARED_SCENARIO] = 600
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if (self.spike_rate == 0) != (self.spike_ms == 0) and not {
-            "spike_rate",
-            "spike_ms",
-        } <= self.model_fields_set:
-            raise ValueError("spikes need both spike_rate and spike_ms")
-        timed = self.step_frame is not None or self.step_every_frames is not None
-        if timed != ("step_scale" in self.model_fields_set) and (timed or self.step_scale != 1):
-            raise ValueError("a load step needs step_scale, and step_frame or step_every_frames")
-        return self
 
 
 class Policy(Table):

@@ -14,7 +14,7 @@ from framepace.sweeps.base.errors import InputError, suggest
 from framepace.sweeps.store import changed_rules
 from framepace.sweeps.store.layout import RECOMMENDATION
 from framepace.sweeps.study.grid import Grid
-from framepace.sweeps.study.tables import Workload
+from framepace.sweeps.study.workload import Workload
 
 _MOST_VALUES_LISTED = 12
 

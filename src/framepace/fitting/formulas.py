@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from framepace.fitting.entries import Formula, Named, Recommendation
-from framepace.sweeps.study.tables import Workload
+from framepace.sweeps.study.workload import Workload
 
 _SAFER = {"margin_us": 1, "offset_us": -1}
 _CLOSE_ENOUGH_US = 60
