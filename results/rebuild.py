@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 import framepace
 from framepace import plots
 from framepace.plots.colours import PALETTE
-from framepace.plots.sheet import Sheet
+from framepace.plots.subplots import Subplots
 from results import findings
 from results.findings import ASSUMPTIONS, MARGIN, OFFSETS, RACE, WAITS
 
@@ -67,15 +67,15 @@ def race() -> None:
 
 
 def _latency_against_refill() -> Figure:
-    sheet = Sheet(None)
-    [panel] = sheet.panels
+    subplots = Subplots(None)
+    [panel] = subplots.panels
     styles = zip(PALETTE, "os^x", ("-", "-", "-", ":"), strict=False)
     for (name, latency_ms), (colour, marker, line) in zip(
         findings.wait_latencies_ms().items(), styles, strict=False
     ):
-        sheet.explain(name, *panel.plot(latency_ms, color=colour, marker=marker, linestyle=line))
-    sheet.label(panel, "PFP refill cost (µs)", "Mean latency (ms)")
-    return sheet.finish(
+        subplots.add_to_legend(name, *panel.plot(latency_ms, color=colour, marker=marker, linestyle=line))
+    subplots.label(panel, "PFP refill cost (µs)", "Mean latency (ms)")
+    return subplots.finish(
         "Latency at the recommended offset, by kind of wait", "At most 0.1 % of frames missed."
     )
 
@@ -95,15 +95,17 @@ def assumptions() -> None:
     ]
     pd.concat(tables).to_csv(ASSUMPTIONS / "study.csv", index=False, lineterminator="\n")
     shifts_us = findings.lead_shifts_us()
-    sheet = Sheet(None, widths=(1, 1), sharex=True, sharey=True)
-    for panel, (policy, shift_us), colour in zip(sheet.panels, shifts_us.items(), PALETTE, strict=False):
+    subplots = Subplots(None, widths=(1, 1), sharex=True, sharey=True)
+    for panel, (policy, shift_us), colour in zip(subplots.panels, shifts_us.items(), PALETTE, strict=False):
         panel.barh(range(len(shift_us)), shift_us, color=colour)
         for row in shift_us.isna().to_numpy().nonzero()[0]:
             panel.text(0, row, "target not met ", ha="right", va="center", fontsize="small")
         panel.set_yticks(range(len(shift_us)), shift_us.index)
         panel.set_ylim(len(shift_us) - 0.5, -0.5)
-        sheet.label(panel, "Extra lead or margin needed (µs)", title=policy)
-    figure = sheet.finish("How each assumption moves the recommendation", "At most 0.1 % of frames missed.")
+        subplots.label(panel, "Extra lead or margin needed (µs)", title=policy)
+    figure = subplots.finish(
+        "How each assumption moves the recommendation", "At most 0.1 % of frames missed."
+    )
     plots.save(figure, ASSUMPTIONS / "shifts.png")
 
 

@@ -9,8 +9,8 @@ import framepace
 from framepace import InputError, plots
 from framepace.plots.colours import policy_looks
 from framepace.plots.frontiers import unbeaten
-from framepace.plots.runs import runs_of
 from framepace.plots.series import envelope
+from framepace.plots.traces import traced_settings
 from framepace.report.gallery import exhibits
 
 BY_FRAME = {"latency-distribution", "offset-over-time", "timeline"}
@@ -47,7 +47,9 @@ def of_type(panel, kind):
 )
 def test_every_figure_that_applies_is_legible_and_has_data(request, legible, study, names):
     result = request.getfixturevalue(study)
-    drawn = list(exhibits(result.fit, result.tree, result.fit.study, runs_of(result.fit, None, None), set()))
+    drawn = list(
+        exhibits(result.fit, result.tree, result.fit.study, traced_settings(result.fit, None, None), set())
+    )
     assert {each.name for each in drawn} == names | BY_FRAME
     for each in drawn:
         legible(each.figure)

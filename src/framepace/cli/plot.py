@@ -15,7 +15,7 @@ def plot(
     ] = None,
 ) -> None:
     """Draw the figures and the report again from a stored result."""
-    from framepace.plots.sheet import format_of
+    from framepace.plots.saving import format_of
     from framepace.plots.sources import stored
     from framepace.report import write_report
     from framepace.sweeps.store.layout import result_folder

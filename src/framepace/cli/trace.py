@@ -93,10 +93,10 @@ def _pictures(
     frames: int,
 ) -> dict[Path, bytes]:
     from framepace import plots
-    from framepace.plots.runs import Run
-    from framepace.plots.sheet import picture_of
+    from framepace.plots.saving import picture_of
+    from framepace.plots.traces import TracedSetting
 
-    runs = [Run(traced, {}, choices, ())]
+    runs = [TracedSetting(traced, {}, choices, ())]
     figures = {timeline: plots.timeline(runs, first_frame=first_frame, frames=frames)} if timeline else {}
     figures |= {offsets: plots.offset_over_time(runs)} if offsets else {}
     return {path: picture_of(figure, path.suffix or path.name) for path, figure in figures.items()}
@@ -141,7 +141,7 @@ def trace(
     gpu_ms: GpuMsOption = None,
     cpu_from: CpuFromOption = None,
 ) -> None:
-    """Run one setting on one device, frame by frame."""
+    """TracedSetting one setting on one device, frame by frame."""
     choices = study_values(assignments)
     # First, so that its files are known to be inputs.
     setting = _setting(source, policy, choices, capture_options(stream, column, cpu_ms, gpu_ms, cpu_from))
@@ -154,7 +154,7 @@ def trace(
         timeline, offsets = timeline or folder / "timeline.png", offsets or folder / "offset-over-time.png"
     outputs = [(path, kind) for path, kind in ((csv, _TRACE_CSV), (chrome, CHROME_TRACE)) if path]
     if timeline or offsets:
-        from framepace.plots.sheet import PICTURE
+        from framepace.plots.saving import PICTURE
 
         outputs += [(path, PICTURE) for path in (timeline, offsets) if path]
     _check_outputs(outputs, overwrite)

@@ -7,7 +7,7 @@ from framepace.plots.heat_maps import heat_map
 from framepace.plots.over_time import latency_distribution, offset_over_time
 from framepace.plots.overview import capture_overview
 from framepace.plots.pipeline import timeline
-from framepace.plots.sheet import save
+from framepace.plots.saving import save
 from framepace.plots.sweep_curves import curves
 
 __all__ = [

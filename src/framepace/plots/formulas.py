@@ -15,8 +15,8 @@ from framepace.plots.colours import FAINT, Look, policy_looks, tint
 from framepace.plots.labels import axis_label, capitalised, describe, in_sentence, shorten
 from framepace.plots.scales import Ruler
 from framepace.plots.selection import Values
-from framepace.plots.sheet import Panels, Sheet
 from framepace.plots.sources import Folder, agree, check_scenario_keys, fit_of, of_policy, scenario_of
+from framepace.plots.subplots import Panels, Subplots
 from framepace.sweeps.base.errors import InputError
 
 LATENCY = "latency_mean_us"
@@ -40,7 +40,13 @@ def scenario_values(fit: Fit) -> dict[str, list[Any]]:
 
 
 def _draw_points(
-    sheet: Sheet, panel: Axes, ruler: Ruler, x: str, name: str, own: Sequence[Recommendation], look: Look
+    subplots: Subplots,
+    panel: Axes,
+    ruler: Ruler,
+    x: str,
+    name: str,
+    own: Sequence[Recommendation],
+    look: Look,
 ) -> None:
     """One policy's recommendations. A longer period is darker, and a target not met is hollow."""
     periods = sorted({int(each.settings["period"]) for each in own})
@@ -64,7 +70,7 @@ def _draw_points(
             panel.plot(
                 across, heights, markerfacecolor=colour if feasible else "white", markeredgewidth=0.8, **style
             )
-            sheet.explain(f"{shorten(own[0].policy)}, period {period}", **style)
+            subplots.add_to_legend(f"{shorten(own[0].policy)}, period {period}", **style)
 
 
 def _formula_label(fitted: Formula, facet: Values, others: Sequence[Formula]) -> str:
@@ -131,30 +137,30 @@ def formula(
     )
 
     if column:
-        sheet = Sheet(ax, len(names), [1] * len(facets), row_in=1.6, sharex=True, sharey="row")
+        subplots = Subplots(ax, len(names), [1] * len(facets), row_in=1.6, sharex=True, sharey="row")
     else:
-        sheet = Sheet(ax, 1, [1] * len(names), row_in=2.3)
-    for panel, (name, facet) in zip(sheet.panels, product(names, facets), strict=True):
+        subplots = Subplots(ax, 1, [1] * len(names), row_in=2.3)
+    for panel, (name, facet) in zip(subplots.panels, product(names, facets), strict=True):
         within = [
             each for each in shown if agree(each.scenario, facet) and name in (LATENCY, setting_of(each))
         ]
         for each_policy in policies:
             if own := [each for each in within if each.policy == each_policy]:
-                _draw_points(sheet, panel, ruler, x, name, own, looks[each_policy])
+                _draw_points(subplots, panel, ruler, x, name, own, looks[each_policy])
         if not within:
-            sheet.say_empty(panel, "No setting to recommend.")
+            subplots.say_empty(panel, "No setting to recommend.")
         elif name != LATENCY:
             panel.set_ylim(-0.04 * (top := max(_largest(shown, name), 100)), 1.06 * top)
-        ruler.mark_out(panel, "x", sheet.room_in(panel)[0])
+        ruler.mark_out(panel, "x", subplots.room_in(panel)[0])
         across, up = not column or name == names[-1], facet == facets[0]
-        sheet.label(
+        subplots.label(
             panel,
             axis_label(x) * across,
             axis_label(name) * up,
             capitalised(describe(facet)) * (name == names[0]),
         )
     if not all(each.feasible for each in shown):
-        sheet.explain(
+        subplots.add_to_legend(
             "Hollow: target not met or not proven",
             color=FAINT,
             marker="o",
@@ -162,14 +168,14 @@ def formula(
             markerfacecolor="white",
             linestyle="",
         )
-    for panel, (name, facet) in zip(sheet.panels, product(names, facets), strict=True):
+    for panel, (name, facet) in zip(subplots.panels, product(names, facets), strict=True):
         for each in (each for each in fitted if each.setting == name and agree(each.scenario, facet)):
             along = np.linspace(*each.domain, 60)
             colour = _period_colour(looks[each.policy], each.settings.get("period", 1))
             [line] = panel.plot(along, each(along), color=colour, linewidth=1.1, zorder=1.9)
             if len(fitted) <= _MOST_WRITTEN:
-                sheet.explain(_formula_label(each, facet, fitted), line, wide=True)
-    return sheet.finish(
+                subplots.add_to_legend(_formula_label(each, facet, fitted), line, wide=True)
+    return subplots.finish(
         f"Recommended settings against {in_sentence(x)}, "
         f"for a miss rate of {rate_text(fit.target_miss_rate)}",
         f"At {describe(held)}." * bool(held),

@@ -11,11 +11,11 @@ from framepace.fitting import Fit, Recommendation
 from framepace.fitting.families import is_scenario
 from framepace.plots.colours import policy_looks
 from framepace.plots.labels import axis_label, describe, shorten
-from framepace.plots.marks import mark
+from framepace.plots.markers import draw_markers
 from framepace.plots.scales import Floats, RateScale, draw_rate_axis
 from framepace.plots.selection import Indices, Values, cut, dimensions, even_sample
-from framepace.plots.sheet import Panels, Sheet
 from framepace.plots.sources import Folder, check_scenario_keys, scenario_of, stored, sweep_of
+from framepace.plots.subplots import Panels, Subplots
 from framepace.plots.sweep_curves import NO_FIGURES
 
 _MOST_CELLS, _MOST_MARKERS, _MOST_BANDS, _FINE_POINTS = 250_000, 12, 3, 8
@@ -125,8 +125,8 @@ def frontier(
     )
     scale = RateScale.of(rates, highs, target)
 
-    sheet = Sheet(ax, row_in=3.0)
-    [panel] = sheet.panels
+    subplots = Subplots(ax, row_in=3.0)
+    [panel] = subplots.panels
     drawn = {name: front for name, front in fronts.items() if len(front.miss_rate)}
     banded = list(drawn)[: 1 if len(drawn) > _MOST_BANDS else None]
     for name, front in drawn.items():
@@ -138,23 +138,23 @@ def frontier(
             panel.fill_betweenx(y, low, high, color=colour, alpha=0.2, linewidth=0)
         every = -(-len(x) // _MOST_MARKERS)
         [line] = panel.plot(x, y, color=colour, linewidth=1.2, marker=marker, markersize=3.2, markevery=every)
-        sheet.explain(shorten(name), line)
+        subplots.add_to_legend(shorten(name), line)
     for each in chosen:
         point = (float(scale.place(each.miss_rate)), each.latency_mean_us / 1000, each.feasible)
-        mark(sheet, panel, [point], looks[each.policy].colour)
+        draw_markers(subplots, panel, [point], looks[each.policy].colour)
     draw_rate_axis(
-        sheet,
+        subplots,
         panel,
         "x",
         scale,
         target,
         min(2 * np.nanmax([*highs, 5 * (target or 0), 100 * scale.floor]), 1.6),
     )
-    sheet.label(panel, axis_label("miss_rate"), axis_label("latency_mean_us"))
+    subplots.label(panel, axis_label("miss_rate"), axis_label("latency_mean_us"))
     if not drawn:
-        sheet.say_empty(panel, NO_FIGURES)
+        subplots.say_empty(panel, NO_FIGURES)
     absent = [shorten(name) for name in fronts if name not in drawn]
-    return sheet.finish(
+    return subplots.finish(
         "Frontier of latency against miss rate",
         f"At {describe(held)}." * bool(held),
         "Each line joins a policy's unbeaten settings; lower left is better.",

@@ -27,11 +27,11 @@ from framepace.plots.labels import (
     shorten,
     tick_text,
 )
-from framepace.plots.marks import anchor_of, mark, place_of, recommended_at
+from framepace.plots.markers import anchor_of, draw_markers, place_of, recommended_at
 from framepace.plots.scales import Floats, Ruler, label_rates, rate_ticks
 from framepace.plots.selection import Values, cut, node_of, swept
-from framepace.plots.sheet import Panels, Sheet
 from framepace.plots.sources import Folder, sweep_of
+from framepace.plots.subplots import Panels, Subplots
 from framepace.plots.sweep_curves import (
     NO_FIGURES,
     caveats,
@@ -70,15 +70,19 @@ def _contour_points(ruler: Ruler) -> tuple[Floats, Any]:
     return np.log10(positions) if ruler.logarithmic else positions, np.pad(cells, 1, "edge")
 
 
-def _draw_target(sheet: Sheet, panel: Axes, across: Ruler, up: Ruler, rates: Floats, target: float) -> None:
+def _draw_target(
+    subplots: Subplots, panel: Axes, across: Ruler, up: Ruler, rates: Floats, target: float
+) -> None:
     (x, columns), (y, rows) = _contour_points(across), _contour_points(up)
     heights, scaled = np.log(rates[np.ix_(rows, columns)] / target), panel.transLimits + panel.transAxes
     contour = panel.contour(x, y, heights, levels=[0], colors=INK, linewidths=1, transform=scaled)
     contour.set_path_effects([patheffects.withStroke(linewidth=2.2, foreground="white")])
-    sheet.explain(f"Miss rate at the target, {rate_text(target)}", color=INK, linewidth=1)
+    subplots.add_to_legend(f"Miss rate at the target, {rate_text(target)}", color=INK, linewidth=1)
 
 
-def _draw_cells(sheet: Sheet, panel: Axes, across: Ruler, up: Ruler, data: xr.Dataset, name: str) -> None:
+def _draw_cells(
+    subplots: Subplots, panel: Axes, across: Ruler, up: Ruler, data: xr.Dataset, name: str
+) -> None:
     values, norm, scale = data[name].to_numpy() * display_scale(name), Normalize(), None
     colours = _RATE_COLOURS if "_rate" in name else colormaps["viridis_r"].with_extremes(bad=GAP)
     if name == "hang_rate":
@@ -89,15 +93,17 @@ def _draw_cells(sheet: Sheet, panel: Axes, across: Ruler, up: Ruler, data: xr.Da
         scale = rate_scale(data, name, None)
         values, norm = scale.place(values), LogNorm(2 * scale.floor, 1)
         if scale.limit is not None:
-            sheet.explain(scale.zero_label(), Patch(facecolor=_ZERO_COLOUR, edgecolor=FAINT, linewidth=0.4))
+            subplots.add_to_legend(
+                scale.zero_label(), Patch(facecolor=_ZERO_COLOUR, edgecolor=FAINT, linewidth=0.4)
+            )
     mesh = panel.pcolormesh(across.edges(), up.edges(), values, cmap=colours, norm=norm, rasterized=True)
     if np.isnan(values).any():
         hung = (data["hang_rate"] > 0).any()
-        sheet.explain("Unfinished" + " or hung" * bool(hung), Patch(facecolor=GAP))
+        subplots.add_to_legend("Unfinished" + " or hung" * bool(hung), Patch(facecolor=GAP))
     if np.isnan(values).all():
-        sheet.say_empty(panel, NO_FIGURES)
+        subplots.say_empty(panel, NO_FIGURES)
         return
-    bar, most = sheet.colour_bar(panel, mesh, axis_label(name)), int(sheet.room_in(panel)[0] / 0.5) + 1
+    bar, most = subplots.colour_bar(panel, mesh, axis_label(name)), int(subplots.room_in(panel)[0] / 0.5) + 1
     if scale:
         label_rates(bar.long_axis, rate_ticks(2 * scale.floor, most=most))
     else:
@@ -141,18 +147,18 @@ def heat_map(
     points = [point for point in points if across.holds(point[0]) and up.holds(point[1])]
     points = points[:: -(-len(points) // _MOST_MARKS) or 1]
 
-    sheet = Sheet(ax, 1, [1] * len(names), row_in=2.6, sharey=True)
-    for panel, name in zip(sheet.panels, names, strict=True):
+    subplots = Subplots(ax, 1, [1] * len(names), row_in=2.6, sharey=True)
+    for panel, name in zip(subplots.panels, names, strict=True):
         panel.grid(False)
-        _draw_cells(sheet, panel, across, up, data, name)
+        _draw_cells(subplots, panel, across, up, data, name)
         if meets and fails:
-            _draw_target(sheet, panel, across, up, rates, target)
-        mark(sheet, panel, points, "white")
-        across.mark_out(panel, "x", sheet.room_in(panel)[0])
-        up.mark_out(panel, "y", 1.4 * sheet.room_in(panel)[1])
+            _draw_target(subplots, panel, across, up, rates, target)
+        draw_markers(subplots, panel, points, "white")
+        across.mark_out(panel, "x", subplots.room_in(panel)[0])
+        up.mark_out(panel, "y", 1.4 * subplots.room_in(panel)[1])
         panel.set(xlim=across.edges()[[0, -1]], ylim=up.edges()[[0, -1]])
-        sheet.label(panel, axis_label(x), axis_label(y) * (name == names[0]))
-    return sheet.finish(
+        subplots.label(panel, axis_label(x), axis_label(y) * (name == names[0]))
+    return subplots.finish(
         f"{capitalised(listed(map(in_sentence, names)))} by {in_sentence(x)} and {in_sentence(y)}: "
         f"{shorten(policy)}",
         cells.note(),

@@ -14,7 +14,7 @@ from framepace.plots.colours import LOAD, PALETTE
 from framepace.plots.labels import name_of, shorten
 from framepace.plots.scales import log_rate_axis
 from framepace.plots.series import draw_series, draw_tail, thinning_note
-from framepace.plots.sheet import Panels, Sheet
+from framepace.plots.subplots import Panels, Subplots
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.captures import Capture, read_capture
 from framepace.sweeps.captures.recording import Recording
@@ -53,26 +53,26 @@ def capture_overview(result: Capture | Recording | str | PathLike[str], ax: Pane
         raise InputError(f"this figure needs a capture or its path, not a {type(result).__name__}")
     capture = result if isinstance(result, Capture | Recording) else read_capture(result)
     series, frames = _series_ms(capture), len(capture.loads_us)
-    sheet = Sheet(ax, 1, [1] if isinstance(ax, Axes) else [1.6, 1], row_in=2.4)
-    over_time, *tails = sheet.panels
+    subplots = Subplots(ax, 1, [1] if isinstance(ax, Axes) else [1.6, 1], row_in=2.4)
+    over_time, *tails = subplots.panels
     for name, (times, colour) in series.items():
         width = 2.8 if colour == LOAD else 1.0  # intervals often lie right behind the slowest stage
         draw_series(over_time, np.arange(len(times)), times, colour, width)
-        sheet.explain(name, color=colour)
+        subplots.add_to_legend(name, color=colour)
         for panel in tails:
             draw_tail(panel, times, colour, width)
-    sheet.label(over_time, "Frame number", "Time (ms)")
+    subplots.label(over_time, "Frame number", "Time (ms)")
     over_time.set(xlim=(0, max(frames - 1, 1)), ylim=(0, None))
     over_time.locator_params(axis="x", nbins=5, integer=True)
     over_time.xaxis.set_major_formatter("{x:,.0f}")
     for panel in tails:
-        sheet.label(panel, "Time (ms)", "Frames this long or longer (%)")
+        subplots.label(panel, "Time (ms)", "Frames this long or longer (%)")
         log_rate_axis(panel, 0.5 / max(frames, 5))
         panel.set_xlim(left=0)
-    for panel in [] if series else sheet.panels:
-        sheet.say_empty(panel, "No stage times were read.")
+    for panel in [] if series else subplots.panels:
+        subplots.say_empty(panel, "No stage times were read.")
     if isinstance(capture, Capture):
         name, read = capture.path.name, _how_it_was_read(capture)
     else:
         name, read = PurePath(capture.label).name, [f"The {frames:,} frames that are replayed."]
-    return sheet.finish(f"Capture: {shorten(name, 60)}", *read, thinning_note(frames))
+    return subplots.finish(f"Capture: {shorten(name, 60)}", *read, thinning_note(frames))

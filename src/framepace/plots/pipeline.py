@@ -11,10 +11,10 @@ from matplotlib.patches import Patch
 
 from framepace.export.chrome_trace import DISPLAY, ORIGINS, Span, index_of, spans_of, vblanks_us
 from framepace.plots.colours import FAINT, INK, MISS_MARK, PALETTE, tint
-from framepace.plots.runs import NO_FRAMES, Traceable, runs_of
 from framepace.plots.selection import Values
-from framepace.plots.sheet import Panels, Sheet
+from framepace.plots.subplots import Panels, Subplots
 from framepace.plots.text import SMALL_PT, literal, width_in
+from framepace.plots.traces import NO_FRAMES, Traceable, traced_settings
 from framepace.sweeps.base.errors import InputError
 
 MAX_TIMELINE_FRAMES = 200
@@ -66,13 +66,13 @@ def _draw_bars(panel: Axes, spans: Sequence[Span], rows: dict[str, int], zero_us
 
 
 def _label_bars(
-    sheet: Sheet, spans: Sequence[Span], rows: dict[str, int], zero_us: float, named: bool
+    subplots: Subplots, spans: Sequence[Span], rows: dict[str, int], zero_us: float, named: bool
 ) -> None:
-    [panel] = sheet.panels
+    [panel] = subplots.panels
     left, right = panel.get_xlim()
     for span in spans:
         start, end = max((span.start_us - zero_us) / 1000, left), min((span.end_us - zero_us) / 1000, right)
-        room_in = (end - start) / (right - left) * (sheet.room_in(panel)[0] - 0.3)
+        room_in = (end - start) / (right - left) * (subplots.room_in(panel)[0] - 0.3)
         command = named and span.track.startswith("GPU")
         choices = [f"{span.frame}: {span.name}"] * command + [str(span.frame)]
         fitting = [text for text in choices if width_in(text, SMALL_PT - 1) < room_in]
@@ -88,8 +88,8 @@ def _label_bars(
             )
 
 
-def _mark_events(sheet: Sheet, near: xr.Dataset, rows: dict[str, int], zero_us: float) -> None:
-    [panel] = sheet.panels
+def _mark_events(subplots: Subplots, near: xr.Dataset, rows: dict[str, int], zero_us: float) -> None:
+    [panel] = subplots.panels
     left, right = panel.get_xlim()
     missed, torn = near["missed"].to_numpy(), near["torn"].to_numpy()
     above = rows[DISPLAY] - _HALF_BAR - 0.14
@@ -104,12 +104,12 @@ def _mark_events(sheet: Sheet, near: xr.Dataset, rows: dict[str, int], zero_us: 
             [marks] = panel.plot(
                 times, np.full(len(times), height), **{"color": INK, "linestyle": "", **look}
             )
-            sheet.explain(label, marks)
+            subplots.add_to_legend(label, marks)
     vblanks = vblanks_us(near, zero_us + 1000 * left, zero_us + 1000 * right)
     if len(vblanks) <= _MAX_VBLANK_LINES:
         times = (np.array(vblanks) - zero_us) / 1000
         panel.vlines(times, -0.5, len(rows) - 0.5, colors=FAINT, linewidths=0.6, linestyles=":", zorder=0.8)
-        sheet.explain("Vblank", color=FAINT, linewidth=0.8, linestyle=":")
+        subplots.add_to_legend("Vblank", color=FAINT, linewidth=0.8, linestyle=":")
 
 
 def timeline(
@@ -122,13 +122,13 @@ def timeline(
     select: Values | None = None,
 ) -> Figure:
     """Each thread and queue over a few frames: by default those around the first miss, or before a hang."""
-    [run] = runs_of(result, policy, select, 1)
+    [run] = traced_settings(result, policy, select, 1)
     trace, title = run.trace, f"Pipeline timeline of {run.title}"
     if not trace.sizes["frame"]:
-        sheet = Sheet(ax, row_in=0.8)
-        sheet.panels[0].set_axis_off()
-        sheet.say_empty(sheet.panels[0], NO_FRAMES)
-        return sheet.finish(title, run.place)
+        subplots = Subplots(ax, row_in=0.8)
+        subplots.panels[0].set_axis_off()
+        subplots.say_empty(subplots.panels[0], NO_FRAMES)
+        return subplots.finish(title, run.place)
     window = _window(trace, first_frame, frames)
     shown = trace.isel(frame=window)
     near = trace.isel(frame=slice(max(window.start - _NEIGHBOURS, 0), window.stop + _NEIGHBOURS))
@@ -138,22 +138,22 @@ def timeline(
     spans = [span for span in spans_of(near) if span.end_us > zero_us and span.start_us < end_us]
     rows = {track: row for row, track in enumerate(dict.fromkeys([ORIGINS, *(s.track for s in spans)]))}
 
-    sheet = Sheet(ax, row_in=0.33 * len(rows))
-    [panel] = sheet.panels
+    subplots = Subplots(ax, row_in=0.33 * len(rows))
+    [panel] = subplots.panels
     length = (end_us - zero_us) / 1000
     panel.set(xlim=(-0.01 * length, length), ylim=(len(rows) - 0.5, -0.5))
     panel.set_yticks(range(len(rows)), rows)
     panel.grid(False)
-    sheet.label(panel, f"Time (ms) from the vblank at {zero_us / 1e6:.3f} s")
-    sheet.explain("Work", Patch(facecolor=tint(FAINT, 0.6), edgecolor=FAINT, linewidth=0.6))
-    sheet.explain("Wait", Patch(facecolor="white", edgecolor=FAINT, hatch="//////", linewidth=0.6))
+    subplots.label(panel, f"Time (ms) from the vblank at {zero_us / 1e6:.3f} s")
+    subplots.add_to_legend("Work", Patch(facecolor=tint(FAINT, 0.6), edgecolor=FAINT, linewidth=0.6))
+    subplots.add_to_legend("Wait", Patch(facecolor="white", edgecolor=FAINT, hatch="//////", linewidth=0.6))
     _draw_bars(panel, spans, rows, zero_us)
-    _label_bars(sheet, spans, rows, zero_us, "command_label" in trace.variables)
-    _mark_events(sheet, near, rows, zero_us)
+    _label_bars(subplots, spans, rows, zero_us, "command_label" in trace.variables)
+    _mark_events(subplots, near, rows, zero_us)
     around = (
         ", around the first miss"
         if first_frame is None and shown["missed"].any() and not run.hang_note
         else ""
     )
     numbers = f"Frames {int(shown['frame'][0])} to {int(shown['frame'][-1])}{around}."
-    return sheet.finish(title, run.place, numbers, "Colours and numbers tell frames apart.", run.hang_note)
+    return subplots.finish(title, run.place, numbers, "Colours and numbers tell frames apart.", run.hang_note)

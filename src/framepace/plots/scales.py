@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from framepace.fitting.wording import rate_text
 from framepace.plots.colours import FAINT, INK, SHADE
 from framepace.plots.labels import shorten, tick_text, value_text
-from framepace.plots.sheet import Sheet
+from framepace.plots.subplots import Subplots
 from framepace.plots.text import SMALL_PT, literal, width_in
 
 Floats = NDArray[np.float64]
@@ -65,7 +65,7 @@ def log_rate_axis(panel: Axes, least: float) -> None:
 
 
 def draw_rate_axis(
-    sheet: Sheet, panel: Axes, along: str, scale: RateScale, target: float | None, top: float = 1.6
+    subplots: Subplots, panel: Axes, along: str, scale: RateScale, target: float | None, top: float = 1.6
 ) -> None:
     """Makes "x" or "y" a rate axis, with the target and the band of zeros."""
     band = (scale.floor / _BAND, scale.floor * _BAND)
@@ -75,10 +75,12 @@ def draw_rate_axis(
     label_rates(panel.xaxis if along == "x" else panel.yaxis, rate_ticks(band[1], top))
     span, line = (panel.axvspan, panel.axvline) if along == "x" else (panel.axhspan, panel.axhline)
     if target:
-        sheet.explain(f"Target, {rate_text(target)}", line(target, color=INK, linewidth=0.8, linestyle="--"))
+        subplots.add_to_legend(
+            f"Target, {rate_text(target)}", line(target, color=INK, linewidth=0.8, linestyle="--")
+        )
     if scale.limit is not None:
         span(*band, color=SHADE, linewidth=0, zorder=0.6)
-        sheet.explain(scale.zero_label(), Patch(facecolor=SHADE, edgecolor=FAINT, linewidth=0.4))
+        subplots.add_to_legend(scale.zero_label(), Patch(facecolor=SHADE, edgecolor=FAINT, linewidth=0.4))
 
 
 class Ruler:

@@ -17,13 +17,13 @@ from framepace.sweeps.study.tables import Policy
 Values = Mapping[str, Any]
 Indices = NDArray[np.intp]
 
-KNOBS = ("offset_us", "offset_fraction", "margin_us", "target_miss_rate")
+TUNED_KEYS = ("offset_us", "offset_fraction", "margin_us", "target_miss_rate")
 _PROBED_CELLS = 4_096
 
 
 def is_searched(key: str) -> bool:
     """Whether a fit turns this parameter, so that its recommendation is a place along it."""
-    return key in KNOBS or not (is_scenario(key) or key in FRAME_CHOICES or key in Policy.model_fields)
+    return key in TUNED_KEYS or not (is_scenario(key) or key in FRAME_CHOICES or key in Policy.model_fields)
 
 
 def node_of(result: xr.DataTree, policy: str | None, *keys: str | None) -> tuple[str, xr.Dataset]:
@@ -43,7 +43,11 @@ def swept(node: xr.Dataset) -> list[str]:
     """Dimensions with several values, those that make the most telling x axis first."""
 
     def rank(key: str) -> tuple[int, bool, int]:
-        return (KNOBS.index(key) if key in KNOBS else len(KNOBS), not is_numeric(node, key), -node.sizes[key])
+        return (
+            TUNED_KEYS.index(key) if key in TUNED_KEYS else len(TUNED_KEYS),
+            not is_numeric(node, key),
+            -node.sizes[key],
+        )
 
     return sorted((key for key in dimensions(node) if node.sizes[key] > 1), key=rank)
 

@@ -23,11 +23,11 @@ from framepace.plots.labels import (
     listed,
     shorten,
 )
-from framepace.plots.marks import anchor_of, mark, place_of, recommended_at
+from framepace.plots.markers import anchor_of, draw_markers, place_of, recommended_at
 from framepace.plots.scales import RateScale, Ruler, draw_rate_axis
 from framepace.plots.selection import Cut, Values, cut, nearest, node_of, swept
-from framepace.plots.sheet import Panels, Sheet
 from framepace.plots.sources import Folder, sweep_of
+from framepace.plots.subplots import Panels, Subplots
 from framepace.sweeps.base.errors import InputError
 
 MAIN_VARIABLES = ("miss_rate", "latency_mean_us")
@@ -137,14 +137,14 @@ def _point(
     return ruler.position(place_of(chosen)[x]), height, chosen.feasible
 
 
-def _mark_unfinished(sheet: Sheet, panel: Axes, ruler: Ruler, data: xr.Dataset) -> None:
+def _mark_unfinished(subplots: Subplots, panel: Axes, ruler: Ruler, data: xr.Dataset) -> None:
     gaps = np.isnan(data["hang_rate"].to_numpy()).reshape(len(ruler.positions), -1).any(axis=1)
     if gaps.any():
         rug: dict[str, Any] = {"marker": "|", "markersize": 5, "color": GAP, "linestyle": ""}
         panel.plot(
             ruler.positions[gaps], np.full(gaps.sum(), 0.025), transform=panel.get_xaxis_transform(), **rug
         )
-        sheet.explain("Unfinished", **rug)
+        subplots.add_to_legend("Unfinished", **rug)
 
 
 def curves(
@@ -181,27 +181,27 @@ def curves(
     every_mark = [each for by_line in marked for own in by_line for each in own]
     ruler = Ruler(data[x].to_numpy(), by_value=bool(every_mark))
 
-    sheet = Sheet(ax, len(names), [1] * len(columns), row_in=1.75, sharex=True, sharey="row")
+    subplots = Subplots(ax, len(names), [1] * len(columns), row_in=1.75, sharex=True, sharey="row")
     for line, colour in zip(lines if hue else [], colours, strict=False):
-        sheet.explain(capitalised(describe(line)), color=colour, linewidth=1.8)
-    for panel, (name, place) in zip(sheet.panels, product(names, range(len(columns))), strict=True):
+        subplots.add_to_legend(capitalised(describe(line)), color=colour, linewidth=1.8)
+    for panel, (name, place) in zip(subplots.panels, product(names, range(len(columns))), strict=True):
         target = fit.target_miss_rate if fit and name == "miss_rate" else None
         scale, facet = rate_scale(data, name, target, every_mark) if is_rate(name) else None, columns[place]
         for line, colour, own in zip(lines, colours, marked[place], strict=True):
             _draw_line(panel, ruler, _part(data, line | facet), name, scale, colour)
             if name in MAIN_VARIABLES:
-                mark(sheet, panel, [_point(each, x, ruler, scale) for each in own], colour)
-        _mark_unfinished(sheet, panel, ruler, _part(data, facet))
+                draw_markers(subplots, panel, [_point(each, x, ruler, scale) for each in own], colour)
+        _mark_unfinished(subplots, panel, ruler, _part(data, facet))
         if scale:
-            draw_rate_axis(sheet, panel, "y", scale, target)
+            draw_rate_axis(subplots, panel, "y", scale, target)
         elif name == "hang_rate":
             panel.set_ylim(-4, 104)
-        ruler.mark_out(panel, "x", sheet.room_in(panel)[0])
+        ruler.mark_out(panel, "x", subplots.room_in(panel)[0])
         title = capitalised(describe(facet)) * (name == names[0])
-        sheet.label(panel, axis_label(x) * (name == names[-1]), axis_label(name) * (place == 0), title)
+        subplots.label(panel, axis_label(x) * (name == names[-1]), axis_label(name) * (place == 0), title)
         if _part(data, facet)[name].isnull().all():
-            sheet.say_empty(panel, NO_FIGURES)
-    return sheet.finish(
+            subplots.say_empty(panel, NO_FIGURES)
+    return subplots.finish(
         f"{capitalised(listed(map(in_sentence, names)))} against {in_sentence(x)}: {shorten(policy)}",
         cells.note(),
         "Bands are 95 % confidence limits, often thinner than the line."

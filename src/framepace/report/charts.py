@@ -14,7 +14,7 @@ from framepace.plots.colours import policy_looks
 from framepace.plots.formulas import scenario_values
 from framepace.plots.frontiers import prefers_sweep, unbeaten
 from framepace.plots.labels import axis_label, value_text
-from framepace.plots.marks import place_of
+from framepace.plots.markers import place_of
 from framepace.plots.scales import RateScale
 from framepace.plots.selection import (
     even_places,

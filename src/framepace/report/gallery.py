@@ -15,9 +15,9 @@ from framepace.plots.heat_maps import heat_axes, heat_map
 from framepace.plots.over_time import latency_distribution, offset_over_time
 from framepace.plots.overview import capture_overview
 from framepace.plots.pipeline import timeline
-from framepace.plots.runs import Run
-from framepace.plots.selection import KNOBS, swept
+from framepace.plots.selection import TUNED_KEYS, swept
 from framepace.plots.sweep_curves import curves
+from framepace.plots.traces import TracedSetting
 from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.study.axes import values_of
 from framepace.sweeps.study.gpu.commands import Gpu
@@ -39,17 +39,19 @@ def _slug(text: str) -> str:
 def _of_policy(tree: xr.DataTree, policy: str, fit: Fit) -> Iterator[Exhibit]:
     node = tree.children[policy].to_dataset()
     keys = swept(node)
-    knobs = [key for key in keys if key in KNOBS]
+    tuned = [key for key in keys if key in TUNED_KEYS]
     costs = [key for key in keys if key in Gpu.model_fields]
-    for x in dict.fromkeys([*keys[:1], *knobs, *costs]):
+    for x in dict.fromkeys([*keys[:1], *tuned, *costs]):
         yield Exhibit(f"curves-{_slug(policy)}-{_slug(x)}", curves(tree, x=x, policy=policy, fit=fit))
-    pairs = [heat_axes(node, x) for x in knobs or keys[:1]] if len(keys) > 1 else []
+    pairs = [heat_axes(node, x) for x in tuned or keys[:1]] if len(keys) > 1 else []
     for x, y in {frozenset(pair): pair for pair in reversed(pairs)}.values():
         figure = heat_map(tree, x=x, y=y, policy=policy, fit=fit)
         yield Exhibit(f"heat-map-{_slug(policy)}-{_slug(x)}-{_slug(y)}", figure)
 
 
-def _drawn(fit: Fit, tree: xr.DataTree | None, study: Study | None, runs: list[Run]) -> Iterator[Exhibit]:
+def _drawn(
+    fit: Fit, tree: xr.DataTree | None, study: Study | None, runs: list[TracedSetting]
+) -> Iterator[Exhibit]:
     if sum(len(front.miss_rate) for front in frontiers_of(tree, fit, {})[0].values()) > 1:
         yield Exhibit("frontier", frontier(fit if tree is None else tree, fit=fit))
     if tree is not None:
@@ -68,7 +70,7 @@ def _drawn(fit: Fit, tree: xr.DataTree | None, study: Study | None, runs: list[R
 
 
 def exhibits(
-    fit: Fit, tree: xr.DataTree | None, study: Study | None, runs: list[Run], taken: set[str]
+    fit: Fit, tree: xr.DataTree | None, study: Study | None, runs: list[TracedSetting], taken: set[str]
 ) -> Iterator[Exhibit]:
     """Each figure as it is drawn, under a name that is its own on any file system, and not `taken`."""
     taken = set(taken)

@@ -7,9 +7,9 @@ from pathlib import Path
 import xarray as xr
 
 from framepace.fitting import Fit
-from framepace.plots.runs import Run, runs_of
-from framepace.plots.sheet import FORMATS, format_of, picture_of
+from framepace.plots.saving import FORMATS, format_of, picture_of
 from framepace.plots.sweep_curves import MAIN_VARIABLES, needed_for
+from framepace.plots.traces import TracedSetting, traced_settings
 from framepace.report.gallery import exhibits
 from framepace.report.page import Picture, page
 from framepace.sweeps.base.errors import InputError
@@ -32,11 +32,11 @@ def write_report(
     """Writes figures/ and report.html, and gives the page's path. No figure of an earlier fit is left."""
     folder, kinds = Path(folder), [format_of(each) for each in formats]
     check_output(report := folder / REPORT, REPORT_PAGE)
-    runs: list[Run] = []
+    runs: list[TracedSetting] = []
     caveat = ""
     try:
         study = study or fit.study
-        runs = runs_of(fit, None, None)
+        runs = traced_settings(fit, None, None)
     except InputError as error:
         # The page is passed on, and where the folder lies is no part of the result.
         reason = str(error).replace(str(folder.absolute()), "DIR")

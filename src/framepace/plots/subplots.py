@@ -1,13 +1,10 @@
-"""What every figure shares: its panels, title, legend and note, and being saved."""
+"""What every figure shares: its panels, title, legend and note."""
 
 import io
 from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -20,22 +17,12 @@ from matplotlib.ticker import MaxNLocator
 from framepace.plots.colours import FAINT, INK, RULE
 from framepace.plots.labels import tick_text
 from framepace.plots.layout import EDGE_IN, WIDTH_IN, arrange
+from framepace.plots.saving import DPI
 from framepace.plots.text import LABEL_PT, SMALL_PT, TITLE_PT, height_in, width_in, wrapped
 from framepace.sweeps.base.errors import InputError
-from framepace.sweeps.base.files import FileKind, write_file
 
 Panels: TypeAlias = Axes | Sequence[Axes] | None
 
-DPI = 200
-_MAKER = "Matplotlib, for framepace"
-FORMATS: dict[str, dict[str, Any]] = {
-    "png": {"metadata": {"Software": _MAKER}, "pil_kwargs": {"compress_level": 3}},
-    "svg": {"metadata": {"Creator": _MAKER, "Date": None}},
-    "pdf": {"metadata": {"Creator": _MAKER, "CreationDate": None}},
-}
-_MAKER_FIELD = rb".*?(?:tEXtSoftware\0|<dc:title>|/Creator \()"  # in PNG, SVG and PDF
-PICTURE = FileKind("a picture", _MAKER_FIELD + _MAKER.encode())
-_MATPLOTLIB_PICTURE = FileKind("a picture", _MAKER_FIELD + b"Matplotlib")
 _ROOM_IN = WIDTH_IN - 2 * EDGE_IN
 _LEGEND_KEY_IN, _LEGEND_ROW_IN = 0.42, 1.62 * SMALL_PT / 72
 _BARE_LEGEND = {
@@ -57,7 +44,7 @@ class NotebookFigure(Figure):
         return picture.getvalue()
 
 
-class Sheet:
+class Subplots:
     """A new figure with a grid of panels, or the caller's axes in their place."""
 
     def __init__(
@@ -126,7 +113,9 @@ class Sheet:
         bar.ax.spines[:].set_linewidth(0.4)
         return bar
 
-    def explain(self, label: str, handle: Artist | None = None, *, wide: bool = False, **line: Any) -> None:
+    def add_to_legend(
+        self, label: str, handle: Artist | None = None, *, wide: bool = False, **line: Any
+    ) -> None:
         """Adds an artist to the legend, or a line with these properties. A wide entry gets its own row."""
         entries = self._wide if wide and self.owned else self._entries
         if label not in entries:
@@ -193,25 +182,3 @@ def _legend_columns(entries: dict[str, Artist]) -> int:
         if sum(column.max() for column in np.array_split(widths, columns)) <= _ROOM_IN
     ]
     return min(fitting, key=lambda columns: -(-len(widths) // columns), default=1)
-
-
-def format_of(name: str) -> str:
-    if (kind := name.lower().removeprefix(".")) not in FORMATS:
-        raise InputError(f"'{name}' is not a picture format; use one of {', '.join(FORMATS)}")
-    return kind
-
-
-def picture_of(figure: Figure, suffix: str) -> bytes:
-    """The same figure always gives the same bytes."""
-    kind, picture = format_of(suffix), io.BytesIO()
-    # Publishers refuse Type 3 fonts, and Matplotlib has no other way to ask for TrueType.
-    with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "framepace"}):
-        figure.savefig(picture, format=kind, dpi=DPI, **FORMATS[kind])
-    return picture.getvalue()
-
-
-def save(figure: Figure, path: str | PathLike[str]) -> Path:
-    """Writes the format that the suffix names: PNG, SVG or PDF. Only a Matplotlib picture is replaced."""
-    file = Path(path)
-    write_file(file, picture_of(figure, file.suffix or file.name), _MATPLOTLIB_PICTURE)
-    return file

@@ -25,7 +25,7 @@ _MOST_WARM_UP_FRAMES = 200_000
 _POOLED_FRAMES, _MOST_POOLED_DEVICES = 32_000, 16
 
 
-class Run(NamedTuple):
+class TracedSetting(NamedTuple):
     """One setting on one device."""
 
     trace: xr.Dataset
@@ -67,15 +67,15 @@ class Run(NamedTuple):
         )
 
 
-Traceable: TypeAlias = xr.Dataset | Fit | Study | Folder | list[Run]
+Traceable: TypeAlias = xr.Dataset | Fit | Study | Folder | list[TracedSetting]
 
 
-def _run(grid: Grid, setting: Values, scenario: Values, policies: Sequence[str]) -> Run:
+def _run(grid: Grid, setting: Values, scenario: Values, policies: Sequence[str]) -> TracedSetting:
     run = grid.run
     short = grid.with_run(
         frames=min(run.frames, MOST_TRACED_FRAMES), warmup=min(run.warmup, _MOST_WARM_UP_FRAMES)
     )
-    return Run(trace_grid(short, commands=True), setting, scenario, policies, short)
+    return TracedSetting(trace_grid(short, commands=True), setting, scenario, policies, short)
 
 
 def _setting(fit: Fit, chosen: Recommendation) -> Recommendation:
@@ -88,7 +88,7 @@ def _setting(fit: Fit, chosen: Recommendation) -> Recommendation:
     return chosen.model_copy(update={"settings": first})
 
 
-def _recommended(fit: Fit, policy: str | None, select: Values, most: int) -> list[Run]:
+def _recommended(fit: Fit, policy: str | None, select: Values, most: int) -> list[TracedSetting]:
     check_scenario_keys(fit, select)
     group = scenario_of(fit, select)
     shown = [each for each in of_policy(group, policy) if each.verdict != "unfinished"][:most]
@@ -98,10 +98,12 @@ def _recommended(fit: Fit, policy: str | None, select: Values, most: int) -> lis
     return [_run(fit.grid(_setting(fit, each)), each.settings, each.scenario, policies) for each in shown]
 
 
-def runs_of(result: Traceable, policy: str | None, select: Values | None, most: int = MOST_RUNS) -> list[Run]:
+def traced_settings(
+    result: Traceable, policy: str | None, select: Values | None, most: int = MOST_RUNS
+) -> list[TracedSetting]:
     """A trace itself, a study's one setting, or a fit's best recommendations for one scenario."""
     if isinstance(result, xr.Dataset) and "flip_us" in result:
-        return [Run(result, {}, {}, ())]
+        return [TracedSetting(result, {}, {}, ())]
     if isinstance(result, list):
         return result[:most]
     if isinstance(result, Study) or (isinstance(result, str | PathLike) and Path(result).suffix == ".toml"):

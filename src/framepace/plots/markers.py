@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from framepace.fitting import Fit, Recommendation
 from framepace.plots.colours import INK
 from framepace.plots.selection import Values, is_searched
-from framepace.plots.sheet import Sheet
 from framepace.plots.sources import agree, scenario_of
+from framepace.plots.subplots import Subplots
 
 
 def place_of(chosen: Recommendation) -> dict[str, Any]:
@@ -41,7 +41,9 @@ def recommended_at(fit: Fit | None, policy: str, held: Values, drawn: Sequence[s
     ]
 
 
-def mark(sheet: Sheet, panel: Axes, points: Sequence[tuple[float, float, bool]], colour: str) -> None:
+def draw_markers(
+    subplots: Subplots, panel: Axes, points: Sequence[tuple[float, float, bool]], colour: str
+) -> None:
     """Each point is its x, its y and whether it meets the target."""
     size = 9 if len(points) < 25 else 4.5
     for feasible, label in ((True, "Recommended"), (False, "Best found; target not met or not proven")):
@@ -52,4 +54,4 @@ def mark(sheet: Sheet, panel: Axes, points: Sequence[tuple[float, float, bool]],
             }
             look |= {"linestyle": "", "markeredgecolor": INK, "markeredgewidth": size / 15}
             panel.plot(*zip(*places, strict=True), color=colour, zorder=4, clip_on=False, **look)
-            sheet.explain(label, color="white", **look)
+            subplots.add_to_legend(label, color="white", **look)
