@@ -1,4 +1,4 @@
-"""Races every policy at an equal miss rate and prints the tables of docs/policies.md.
+"""Races every policy at an equal miss rate and prints the tables of results/races/policies.md.
 
 python -m benchmarks.race [CAPTURE_OR_FOLDER ...]
 """
@@ -34,7 +34,6 @@ RATIOS = [
     ("rival", "oracle"),
 ]
 TUNING_CAPTURES = {
-    "ocat-metro.csv",
     "presentmon-csgo.csv",
     "presentmon-desktop-120hz.csv",
     "presentmon-siege.csv",
@@ -107,28 +106,35 @@ def unhindered_us(recording: Recording) -> float:
     return float(np.mean((columns["done_us"] - columns["origin_us"])[WARMUP:]))
 
 
-def best_latency_us(recording: Recording, kind: str) -> float:
-    """The lowest mean latency within the miss rate, with the policy's setting chosen in hindsight."""
-    margins = {"margin_us": list(range(-INTERVAL_US // 2, INTERVAL_US, 10))}
+def best_of(recording: Recording, kind: str) -> tuple[float, float]:
+    """Mean latency and animation error at the setting with the least latency within the miss rate."""
     searches: dict[str, dict[str, Any]] = {
-        "fixed": {"offset_us": list(range(0, INTERVAL_US, 10))},
         "auto": {"target_miss_rate": (MISS_RATE * np.geomspace(0.5, 2, 33)).tolist()},
         # Held to period 1 it sees frames two intervals sooner, so it gets the better of the two.
-        "gdk_sample": {**margins, "max_period": [1, 3]},
-        "tracking": {**margins, "estimator": ["mean", "max", "ewma"], "window": [1, 2, 4, 8, 32]},
+        "gdk_sample": {"max_period": [1, 3]},
+        "tracking": {"estimator": ["mean", "max", "ewma"], "window": [1, 2, 4, 8, 32]},
     }
-    figures = figures_of(grid_for(recording, kind), **searches.get(kind, margins))
-    return float(np.min(figures["latency_mean_us"][figures["miss_rate"] <= MISS_RATE], initial=np.inf))
+    values = searches.get(kind, {})
+    if kind == "fixed":
+        values["offset_us"] = list(range(0, INTERVAL_US, 10))
+    elif kind != "auto":
+        values["margin_us"] = list(range(-INTERVAL_US // 2, INTERVAL_US, 10))
+    figures = figures_of(grid_for(recording, kind), **values)
+    latencies_us = np.where(figures["miss_rate"] <= MISS_RATE, figures["latency_mean_us"], np.inf).ravel()
+    return float(latencies_us.min()), float(figures["animation_error_us"].ravel()[latencies_us.argmin()])
 
 
-def wastes_us(course: Course) -> dict[str, float]:
-    latencies_us = {kind: best_latency_us(course.recording, kind) for kind in RACERS}
+def results_us(course: Course) -> dict[str, float]:
+    """Each racer's waste, and the animation error of `auto` and of the best rival."""
+    best = {kind: best_of(course.recording, kind) for kind in RACERS}
     untuned = figures_of(grid_for(course.recording, "auto"), target_miss_rate=MISS_RATE)
-    latencies_us["untuned"] = float(untuned["latency_mean_us"])
     floor_us = unhindered_us(course.recording)
     return {
-        **{name: each - floor_us for name, each in latencies_us.items()},
+        **{kind: latency_us - floor_us for kind, (latency_us, _) in best.items()},
+        "untuned": float(untuned["latency_mean_us"]) - floor_us,
         "oracle": course.oracle_waste_us,
+        "animation error: rival": min(best[kind] for kind in RIVALS)[1],
+        "animation error: auto": best["auto"][1],
     }
 
 
@@ -147,7 +153,7 @@ def cells(values: Iterable[float]) -> list[str]:
 
 
 def print_race(courses: list[Course]) -> None:
-    waste_ms = pd.DataFrame(map(wastes_us, courses), index=list(map(label, courses))) / 1000
+    waste_ms = pd.DataFrame(map(results_us, courses), index=list(map(label, courses))) / 1000
     best = waste_ms.assign(rival=waste_ms[RIVALS].min(axis=1))
     ratios = pd.DataFrame({f"{above} / {below}": best[above] / best[below] for above, below in RATIOS})
 
@@ -160,6 +166,7 @@ def print_race(courses: list[Course]) -> None:
         "Of those, synthetic": group == "synthetic",
         "Of those, synthetic with no cycle": (group == "synthetic") & ~cyclic,
         "Of those, captures": group == "captures",
+        "Of those, captures held out": (group == "captures") & ~tuned,
         "Independent draws": ~moving,
     }
     # A capture that is too heavy for 30 fps has no ratio.
@@ -189,11 +196,45 @@ def print_miss_rates(courses: list[Course]) -> None:
     )
 
 
+def print_period_race() -> None:
+    """Scenes of 0.6 and 1.4 intervals in turn, ten seconds each, at 60 fps. CPU and GPU share them equally."""
+    shapes = Shapes(WARMUP + SYNTHETIC_FRAMES, 0)
+    loads_us = np.zeros((WARMUP + SYNTHETIC_FRAMES, 5), np.int32)
+    for stage in (0, 3):
+        loads_us[:, stage] = 16_667 / 2 * shapes.square(0.4, 600) * shapes.noise(0.03)
+    targets = {"target_miss_rate": (MISS_RATE * np.geomspace(0.5, 2, 33)).tolist()}
+    margins = {"margin_us": list(range(-2000, 16_667, 20))}
+    entries: dict[str, tuple[str, int, dict[str, Any]]] = {
+        "auto, max_period 2": ("auto", 1, {**targets, "max_period": 2}),
+        "gdk_sample, max_period 2": ("gdk_sample", 1, {**margins, "max_period": 2}),
+        "auto at period 2": ("auto", 2, targets),
+        **{
+            f"{kind} at period 2": (kind, 2, margins)
+            for kind in ("tracking", *RIVALS)
+            if kind != "gdk_sample"
+        },
+        "fixed at period 2": ("fixed", 2, {"offset_us": list(range(0, 16_667, 20))}),
+    }
+    rows = []
+    for name, (kind, period, values) in entries.items():
+        figures = figures_of(grid_for(Recording("scenes", loads_us), kind, fps=60, period=period), **values)
+        latency_us, misses, animation_us = (
+            figures[each].ravel() for each in ("latency_mean_us", "miss_rate", "animation_error_us")
+        )
+        latency_us = np.where(misses <= MISS_RATE, latency_us, np.inf)
+        best = latency_us.argmin()
+        rows.append([name, *cells([latency_us[best] / 1000, 100 * misses[best], animation_us[best] / 1000])])
+    print_table(
+        ["Scenes that straddle the interval", "Latency in ms", "Misses in %", "Animation error in ms"], rows
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Race every policy at an equal miss rate.")
     parser.add_argument("captures", nargs="*", type=Path, help="capture files, or folders of them")
     courses = [*capture_courses(parser.parse_args().captures), *synthetic_courses()]
     print_race(courses)
+    print_period_race()
     print_miss_rates(courses)
 
 

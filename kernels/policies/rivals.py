@@ -15,16 +15,12 @@ def gdk_sample(
     reserve_us: float = 100,
     max_period: float = 3,
 ) -> float:
-    if frame.duration_us <= ignore_over_us:
-        state.sum_us += frame.duration_us
-        state.frames += 1
-    if frame.count > window and frame.expired_us <= ignore_over_us:
-        state.sum_us -= frame.expired_us
-        state.frames -= 1
-    if state.frames < max(min(min_frames, window), 1.0):
+    # The window leaves out durations over `ignore_over_us`.
+    if frame.window_count < max(min(min_frames, window), 1.0):
         return frame.lead_us
     margin = frame.interval_us / 2 if math.isnan(margin_us) else margin_us
-    lead_us = min(state.sum_us / state.frames + margin, max_period * frame.interval_us - reserve_us)
+    mean_us = frame.window_sum_us / frame.window_count
+    lead_us = min(mean_us + margin, max_period * frame.interval_us - reserve_us)
     frame.period = lead_us / frame.interval_us + 1
     return lead_us
 

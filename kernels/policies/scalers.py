@@ -35,7 +35,7 @@ def unity(frame: ScalerFrame, state: State) -> float:
     else:
         if rise_us < 0:
             state.credit += 10
-        elif headroom_us > 0.06 * frame.gpu_budget_us and rise_us < 0.035 * frame.gpu_budget_us:
+        elif (headroom_us > 0.06 * frame.gpu_budget_us) & (rise_us < 0.035 * frame.gpu_budget_us):
             state.credit += 3
         if state.credit >= 360:
             state.credit = 0.0
@@ -54,18 +54,18 @@ def valve(frame: ScalerFrame, state: State) -> float:
         state.last_gpu_us = state.older_gpu_us = gpu_us
     state.held_frames += 1
     expected_us = gpu_us + max(gpu_us - state.last_gpu_us, 0.5 * (gpu_us - state.older_gpu_us))
-    over = gpu_us > 0.9 * budget_us and state.held_frames >= 3
-    nearing = gpu_us > 0.85 * budget_us and expected_us > 0.9 * budget_us and state.held_frames >= 4
-    light = max(gpu_us, state.last_gpu_us, state.older_gpu_us) < 0.7 * budget_us and state.held_frames >= 5
+    over = (gpu_us > 0.9 * budget_us) & (state.held_frames >= 3)
+    nearing = (gpu_us > 0.85 * budget_us) & (expected_us > 0.9 * budget_us) & (state.held_frames >= 4)
+    light = (max(gpu_us, state.last_gpu_us, state.older_gpu_us) < 0.7 * budget_us) & (state.held_frames >= 5)
     state.older_gpu_us, state.last_gpu_us = state.last_gpu_us, gpu_us
 
     # The lowest level is the first at or under the least share.
-    if (over or nearing) and state.level_share > frame.min_pixel_share:
+    if (over | nearing) & (state.level_share > frame.min_pixel_share):
         one_down = state.level_share * (1 / VALVE_LEVEL_RATIO)
         two_down = one_down * (1 / VALVE_LEVEL_RATIO)
         state.level_share = two_down if one_down > frame.min_pixel_share else one_down
         state.held_frames = 0.0
-    elif light and state.level_share < 0.99:
+    elif light & (state.level_share < 0.99):
         state.level_share = min(state.level_share * VALVE_LEVEL_RATIO, 1.0)
         state.held_frames = 0.0
     return state.level_share

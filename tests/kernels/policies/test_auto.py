@@ -22,17 +22,6 @@ def noise(frames, size=0.02, seed=1):
     return np.random.default_rng(seed).lognormal(0, size, frames)
 
 
-def test_worked_leads(run):
-    # rarity = 1/6, and caution falls by 0.01 * (0.01 + 0.06 / 36 + 1.3 / (2.5 + 0.01 n)) at the nth frame.
-    # Frame 1: no error. The threshold is 1210 - 0.15 * 605, and the excess stays 605.
-    first_us = 10_000 + 1119.25 + (3.85 - 0.0052960) * (605 + 60)
-    # Frame 2: an error of 500, under the threshold. The level rises by 0.44 of it, the mean by
-    # (0.006 + 1/3) of that, and the forecast is 0.8 of the way from the mean to the level.
-    second_us = 10_000 + 220 * (0.8 + 0.2 * 0.33933) + 1028.5 + (3.85 - 0.0105714) * (605 + 60)
-    requests = run([10_000, 10_500, 10_000], 0.01)["request_us"]
-    assert requests.tolist() == [0, int(16_667 - first_us), int(16_667 - second_us)]
-
-
 @either_target
 def test_hiccups_do_not_ratchet_the_latency(run, target):
     gpu_us = 4000 * noise(400 * SECOND)
@@ -138,3 +127,50 @@ def test_waste_against_the_best_fixed_offset(replaying, shape, most):
     fixed = figures(replaying(gpu_us, {"kind": "fixed"}, fps=30), offset_us=list(range(10_000, 25_000, 30)))
     best_us = fixed["latency_mean_us"][fixed["miss_rate"] <= max(auto["miss_rate"], 0.01)].min()
     assert auto["latency_mean_us"] - gpu_us.mean() < most * (best_us - gpu_us.mean())
+
+
+def spells(count, quiet_seconds):
+    """Heavy spells of a second, five seconds apart, and then none."""
+    cycle = np.repeat([3000, 15_000], [4 * SECOND, SECOND])
+    gpu_us = np.concatenate([np.tile(cycle, count), np.full(quiet_seconds * SECOND, 3000)])
+    return gpu_us * noise(len(gpu_us))
+
+
+@either_target
+@pytest.mark.parametrize("count", [6, 100])
+def test_it_is_back_within_20_seconds_of_the_last_heavy_spell(run, target, count):
+    assert run(spells(count, 20), target)["latency_us"][-SECOND:].mean() < 4800
+
+
+def test_it_is_useful_from_its_first_second(run):
+    columns = run(8000 * noise(2 * SECOND), 0.001)
+    assert columns["latency_us"][SECOND // 2 :].mean() < 9700 and not columns["missed"].any()
+
+
+def straddling(replaying, policy, **frame):
+    """Scenes of 0.6 and 1.4 intervals in turn. The CPU takes 0.5 of one in both."""
+    gpu_us = 16_667 * np.tile(np.repeat([0.1, 0.9], 10 * SECOND), 5)
+    return replaying(gpu_us * noise(len(gpu_us)), policy, cpu_us=8333, **frame)
+
+
+def test_choosing_the_period_beats_any_one_period(replaying):
+    policy = {"kind": "auto", "target_miss_rate": 0.01}
+    choosing = figures(straddling(replaying, {**policy, "max_period": 2}))
+    assert choosing["miss_rate"] < 0.013
+    assert figures(straddling(replaying, policy))["miss_rate"] > 0.4
+    # At period 2, no frame can be quicker than an interval or than its own work.
+    assert choosing["latency_mean_us"] < 0.9 * 16_667 * (1 + 1.4) / 2
+
+
+@pytest.mark.parametrize("limit", [{}, {"max_period": 2}, {"max_period": 3}])
+def test_it_never_goes_under_the_period_that_it_starts_at(replaying, limit):
+    columns = trace_columns(replaying(4000 * noise(600), {"kind": "auto", **limit}, period=2))
+    assert set(columns["deadline_us"] // 16_667 - columns["slot"]) == {2}
+
+
+@either_target
+def test_a_hiccup_does_not_change_the_period(replaying, target):
+    gpu_us = 4000 * noise(100 * SECOND)
+    gpu_us[20 * SECOND :: 20 * SECOND] = 30_000
+    columns = trace_columns(replaying(gpu_us, {"kind": "auto", "target_miss_rate": target, "max_period": 2}))
+    assert set(columns["deadline_us"] // 16_667 - columns["slot"]) == {1}

@@ -91,3 +91,10 @@ def test_gdk_sample_sets_the_period_and_caps_the_lead(replaying, margin_us, peri
     columns = trace_columns(replaying([4000] * 40, {"kind": "gdk_sample", "margin_us": margin_us}, fps=20))
     assert columns["request_us"][4] == request_us
     assert columns["deadline_us"][-1] == (columns["slot"][-1] + period) * INTERVAL_US
+
+
+def test_gdk_sample_looks_further_back_past_frames_over_100_ms(replaying):
+    gpu_us = [12_000, *[4000] * 6, 100_001, *[4000] * 5]
+    requests = trace_columns(replaying(gpu_us, {"kind": "gdk_sample", "max_period": 1}, fps=20))["request_us"]
+    # The first frame is among the newest eight until the ninth short one is seen.
+    assert requests[9:11].tolist() == [50_000 - 25_000 - 5000, 50_000 - 25_000 - 4000]
