@@ -197,7 +197,7 @@ def print_miss_rates(courses: list[Course]) -> None:
 
 
 def print_period_race() -> None:
-    """Scenes of 0.6 and 1.4 intervals in turn, ten seconds each, at 60 fps. CPU and GPU share them equally."""
+    """Scenes of 0.6 and 1.4 intervals in turn, ten seconds each, at 60 fps. CPU and GPU take half each."""
     shapes = Shapes(WARMUP + SYNTHETIC_FRAMES, 0)
     loads_us = np.zeros((WARMUP + SYNTHETIC_FRAMES, 5), np.int32)
     for stage in (0, 3):

@@ -34,7 +34,7 @@ def steer_caution(
     allowance = target - repaid if frame.lead_us > (least_period - 1) * frame.interval_us else 0.0
     rarity = rarity_of(target)
     step = 0.011 + 0.29 * rarity * rarity + 0.45 / (1.6 + frame.count * target)
-    least = 0.0 if state.growth > 1 else -6.2  # boldness that a light scene earned does not carry over
+    least = -1.2 if state.growth > 1 else -6.2  # a light scene earns little boldness for a heavy one
     caution = max(state.caution + step * (savable - allowance), least)
     # Once no frame has needed the margin for about 1 / target frames, it is let go. So it cannot ratchet.
     applied = min(caution, max(state.alert, 1.3))
@@ -118,7 +118,7 @@ def safe_lead_us(
 
 
 def choose_period(frame: SeenFrame, state: State, target: float) -> None:
-    """A longer period costs a miss to enter, so it is left only once it has cost more than that in latency."""
+    """A longer period costs a miss to enter, so it is left only once it has cost more in latency."""
     lead_us, period_us = state.level_us + state.margin_us, frame.period * frame.interval_us
     rarity = rarity_of(target)
     forgone_us = max(state.forgone_us + (period_us - frame.interval_us - lead_us), 0.0)
@@ -133,8 +133,8 @@ def auto(frame: SeenFrame, state: State, target_miss_rate: float = 0.001, max_pe
     """Picks the lead, and a period from the one that it starts at up to `max_period`."""
     if frame.count == 1:
         state.least_period = frame.period
-    most_period = max(max_period, state.least_period)
-    lead_us = safe_lead_us(frame, state, target_miss_rate, state.least_period, most_period)
+    least_period = state.least_period
+    lead_us = safe_lead_us(frame, state, target_miss_rate, least_period, max(max_period, least_period))
     choose_period(frame, state, target_miss_rate)
     return lead_us
 

@@ -39,10 +39,10 @@ def auto_scaler(frame: ScalerFrame, state: State, max_step: float = 0.1, dead_zo
     noise_us = state.gpu_spread_us
 
     # The policy can start a frame as early as offset 0, so the steady share may use the whole period.
-    period_us = math.ceil(frame.budget_us * (1 / frame.interval_us) - 1e-9) * frame.interval_us
+    period_us = (math.floor((frame.budget_us - 0.5) * (1 / frame.interval_us)) + 1) * frame.interval_us
     other_us = min(frame.duration_us - frame.gpu_us, period_us)
     state.other_us += haste * (other_us - state.other_us)
-    room_us = min(frame.gpu_budget_us, 0.97 * period_us - state.other_us - 3 * state.slack_spread_us)
+    room_us = min(frame.gpu_budget_us, 0.99 * period_us - state.other_us - 3 * state.slack_spread_us)
     steady_us = min(room_us - 3 * noise_us, state.full_us)
 
     # Cuts are measured from the usual slack. Otherwise the policy, which starts frames later until some

@@ -64,6 +64,7 @@ def played(cpu_us, gpu_us, display=None, **scaling):
         "run": {"devices": 1, "warmup": 0, "frames": len(loads_us)},
     }
     columns = trace_columns(grids_of(validate_study(tables))["auto"])
+    columns["pixel_share"] = columns["pixel_share"] / 1024
     return SimpleNamespace(**{name: each[300:] for name, each in columns.items()})
 
 
