@@ -5,8 +5,6 @@ taken to hold the miss rate. The *spread* is the mean size of those errors. The
 constants come from a numerical search on the tuning workloads (docs/policies.md, The race).
 """
 
-import math
-
 from .policy import SeenFrame, State
 
 LOADING_US = 100_000  # a frame that overruns by this much says nothing about the next
@@ -17,9 +15,9 @@ def clipped(value: float, reach: float) -> float:
     return min(max(value, -reach), reach)
 
 
-def rarity_of(target_miss_rate: float) -> float:
-    """About 0 at a target of 1 %, 1.2 at 0.1 % and 2.6 at 0.01 %: like a logarithm, but quick and finite."""
-    return 1 / (math.sqrt(math.sqrt(target_miss_rate)) + 0.1) - 2.4
+def rarity_of(target: float) -> float:
+    """About 0 at a target of 1 %, 1.2 at 0.1 % and 2.6 at 0.01 %: like a logarithm, in plain arithmetic."""
+    return 1.5 / (1 + 50 * target) + 1.64 / (1 + 1000 * target) + 2.3 / (1 + 20_000 * target) - 1.16
 
 
 def steer_caution(
@@ -109,7 +107,7 @@ def safe_lead_us(
     tail_us = state.threshold_us + (1.1 + 1.2 * rarity) * state.unrest_us
     tail_us += (2.4 + 2.1 * rarity + caution) * (state.excess_us + 0.046 * state.spread_us)
     # A miss costs an interval of latency, so even the steadiest load is worth a little margin.
-    least_us = (170 + 54 * rarity) * math.sqrt(frame.interval_us / 33_333)
+    least_us = (170 + 54 * rarity) * (0.2 + 1.8 * frame.interval_us / (frame.interval_us + 42_000))
     # No multiple of a small spread covers spikes and steps, so misses that keep coming buy plain time.
     state.margin_us = tail_us + least_us + alarm * (15 + 420 * alarm)
     needed = (error_us > 0.6 * state.margin_us) | (savable > 0)

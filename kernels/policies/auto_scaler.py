@@ -4,8 +4,6 @@ A steady share fits the GPU's time to its budget and to the period. A frame that
 usual gives up pixels from that share, if it would otherwise be at risk.
 """
 
-import math
-
 from .policy import ScalerFrame, State
 
 
@@ -24,6 +22,16 @@ def follow_gpu(frame: ScalerFrame, state: State, haste: float) -> None:
     state.gpu_spread_us += haste * (abs(move_us) - state.gpu_spread_us)
 
 
+def follow_period(frame: ScalerFrame, state: State) -> float:
+    """The seen frame's budget, rounded up to whole intervals."""
+    longer, shorter = (
+        frame.budget_us > state.period_us,
+        frame.budget_us <= state.period_us - frame.interval_us,
+    )
+    state.period_us += frame.interval_us * (1.0 * longer - shorter)
+    return max(state.period_us, frame.budget_us)
+
+
 def auto_scaler(frame: ScalerFrame, state: State, max_step: float = 0.1, dead_zone: float = 2) -> float:
     """Picks the pixel share of the frame in hand.
 
@@ -39,7 +47,7 @@ def auto_scaler(frame: ScalerFrame, state: State, max_step: float = 0.1, dead_zo
     noise_us = state.gpu_spread_us
 
     # The policy can start a frame as early as offset 0, so the steady share may use the whole period.
-    period_us = (math.floor((frame.budget_us - 0.5) * (1 / frame.interval_us)) + 1) * frame.interval_us
+    period_us = follow_period(frame, state)
     other_us = min(frame.duration_us - frame.gpu_us, period_us)
     state.other_us += haste * (other_us - state.other_us)
     room_us = min(frame.gpu_budget_us, 0.99 * period_us - state.other_us - 3 * state.slack_spread_us)
@@ -58,5 +66,5 @@ def auto_scaler(frame: ScalerFrame, state: State, max_step: float = 0.1, dead_zo
     # As a fall from 1, so that a frame with time to spare gets exactly the full resolution.
     scaled_us = state.full_us * (1 - frame.fixed_cost_share) + 1
     share = 1 - (state.full_us - steady_us + cut_us) / scaled_us
-    step = math.floor(1024 * max_step) * (1 / 1024)
+    step = max(max_step - 0.499 / 1024, 0.0)  # so that rounding to 1024ths cannot pass the limit
     return min(max(share, frame.last_share - step), frame.last_share + step)
