@@ -77,14 +77,16 @@ class CheckedFiles(LocalStore):
         values[unfinished] = np.nan
         return bytes(CODEC.encode(values))
 
-    async def get(
-        self, key: str, prototype: BufferPrototype | None = None, byte_range: ByteRequest | None = None
+    def get_sync(
+        self, key: str, *, prototype: BufferPrototype | None = None, byte_range: ByteRequest | None = None
     ) -> Buffer | None:
-        array, _, chunk = key.rpartition("/")
-        if chunk.startswith("."):  # a description
-            return await super().get(key, prototype, byte_range)
+        """Later versions of Zarr may read through this in place of `get`. Both give whole files only."""
+        array, _, name = key.rpartition("/")
         try:
-            content = await asyncio.to_thread(self._checked_chunk, array, chunk)
+            if name.startswith("."):  # a description
+                content = (self.root / key).read_bytes() if (self.root / key).is_file() else None
+            else:
+                content = self._checked_chunk(array, name)
         except UNREADABLE as error:
             fault = "missing" if isinstance(error, FileNotFoundError) else "damaged"
             folder = self.root.parent
@@ -92,6 +94,10 @@ class CheckedFiles(LocalStore):
                 f"{self.root}: the chunk {key} is {fault}; "
                 f"to mend it, run: framepace sweep {folder} -o {folder}"
             ) from None
-        return (
-            None if content is None else (prototype or default_buffer_prototype()).buffer.from_bytes(content)
-        )
+        buffer = (prototype or default_buffer_prototype()).buffer
+        return None if content is None else buffer.from_bytes(content)
+
+    async def get(
+        self, key: str, prototype: BufferPrototype | None = None, byte_range: ByteRequest | None = None
+    ) -> Buffer | None:
+        return await asyncio.to_thread(self.get_sync, key, prototype=prototype, byte_range=byte_range)
