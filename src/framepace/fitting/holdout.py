@@ -67,8 +67,8 @@ def holdout_of(search: Search) -> Holdout | None:
         trials = search.trials[is_held_out(search.trials)].of_setting(family, position)
         parts.append(trials.score(search.families[family].setting(position), trials.frames))
         frames.append(trials.frames.sum())
-        target_misses += targets_of(search.reference(is_held_out), limits)[0] @ trials.frames
-        allowed_misses += limits.miss_rate[trials.capture] @ trials.frames
+        target_misses += float(targets_of(search.reference(is_held_out), limits)[0] @ trials.frames)
+        allowed_misses += float(limits.miss_rate[trials.capture] @ trials.frames)
     miss_rate = float(np.average([each.miss_rate for each in parts], weights=frames))
     return Holdout(
         miss_rate=miss_rate,

@@ -165,7 +165,7 @@ def excess_rates(families: Sequence[Family], played: Pooled, reference: Referenc
 
 
 def _with_time_to_spare(families: Sequence[Family], played: Pooled, rate: Floats, spare_us: float) -> Floats:
-    """Judges each offset or margin by the latest start within `spare_us` of it. The safest stands as it is."""
+    """Judges each offset or margin by the latest start within `spare_us` of it. The safest stands as is."""
     judged = rate.copy()
     for index in np.unique(played.family):
         family, rows = families[index], np.flatnonzero(played.family == index)
@@ -196,6 +196,6 @@ def judge_replays(
     return Standings(
         *(played.family, played.position, rate, rate, rate, latency_us.mean(axis=1), pixels.mean(axis=1)),
         complexity=_complexity(families, played.family, played.position),
-        too_slow=too_slow.any(axis=1),
-        falls_short=falls_short.any(axis=1),
+        too_slow=np.logical_or.reduce(too_slow, axis=1),
+        falls_short=np.logical_or.reduce(falls_short, axis=1),
     )

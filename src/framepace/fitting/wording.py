@@ -86,7 +86,10 @@ def _advice(chosen: Recommendation) -> str:
     is_fixed, today = chosen.kind == "fixed", chosen.baseline
     if is_fixed and today and (chosen.settings, chosen.scaling) == (today.settings, today.scaling):
         return "keep today's setting: no later start is worth it."
-    return f"use {'a fixed offset' if is_fixed else printable(chosen.policy)}. {_trade(chosen)}".strip()
+    name = "a fixed offset" if is_fixed else printable(chosen.policy)
+    if not math.isnan(chosen.pixel_share_mean):
+        name += f", with {rate_text(chosen.pixel_share_mean)} of the pixels"
+    return f"use {name}. {_trade(chosen)}".strip()
 
 
 def headline(chosen: Recommendation, target_miss_rate: float) -> str:
