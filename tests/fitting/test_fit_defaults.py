@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import framepace
+from benchmarks.console_logs import Devkit, as_logged, exact_log
 from framepace.fitting.ranking import Goal, Standings, rank
 from framepace.fitting.replays import replayed
+from framepace.fitting.sources import opened
 from framepace.fitting.trials import measure
 from framepace.sweeps.captures import Capture
 from framepace.sweeps.captures.recording import Recording
@@ -188,3 +190,26 @@ def test_a_very_short_capture_is_not_learnt_by_heart():
     fitted = framepace.fit(short, period=1, **FIXED)
     assert fitted.best.latency_mean_us > short.loads_us[:, 3].max() + 400
     assert fitted.best.verdict == "unproven" and "too short" in str(fitted)
+
+
+def test_a_frame_log_brings_its_own_hardware(tmp_path):
+    devkit = Devkit(
+        frames=400, period=2, cpu=0.5, gpu=0.7, offsets=(0, 0.9), stall_rate=0.02, flip_lead_us=700
+    )
+    as_logged(exact_log(devkit), devkit).to_csv(log := tmp_path / "log.csv", index=False)
+    fitted = framepace.fit(log, period=2, **FIXED)
+    assert fitted.best.interval_us == 16_683 and "59.94 Hz" in str(fitted)
+    assert fitted.study.display.flip_lead_us == pytest.approx(700, abs=200)
+    given = framepace.fit(log, fps=30, flip_lead_us=0, period=2, **FIXED)
+    assert (given.best.interval_us, given.study.display.flip_lead_us) == (33_366, 0)
+
+
+def test_a_fit_that_a_shell_saved_as_utf_16_loads(tmp_path):
+    fitted = framepace.fit(game(frames=200), period=1, **FIXED)
+    (file := tmp_path / "fit.json").write_text(json.dumps(fitted.to_dict()), "utf-16")
+    assert opened(file).to_dict() == fitted.to_dict()
+
+
+def test_scaling_under_variable_refresh_keeps_pixels_too():
+    best = framepace.fit(game(20, noise=0.002), min_pixel_share=0.3, vrr_min_hz=48, period=1, **FIXED).best
+    assert best.verdict == "met" and 0.7 < best.pixel_share_mean < 0.76

@@ -24,7 +24,7 @@ from framepace.sweeps.study.tables import Policy
 
 CAPTURES_TO_HOLD_OUT = 4  # with fewer, stretches are held out
 _SAME_MISS_RATE = 0.01
-_HANDICAP, _HANDICAP_IF_OVERLOADED = 0.01, 0.05
+_HANDICAP, _HANDICAP_IF_OVERLOADED = 0.01, 0.03
 _FPS_KEPT = 0.995  # of the baseline's, where that falls short already
 _DRAWN_NOISE = 1.02  # between two runs' latencies
 _FEWEST_FRAMES_A_STRETCH = 25

@@ -164,7 +164,8 @@ def neighbours_of(best: Score, searches: Sequence[Search]) -> tuple[Alternative 
         goal.target + _SAFER_ALLOWANCES * allowance, goal.tied_rate / 4, goal.handicap, goal.most_pixels
     )
     safer = best_of(standings.without_limits(), tighter)
+    is_faster = faster.latency_mean_us < _NOTABLY_FASTER * best.latency_mean_us
     return (
-        faster if faster.latency_mean_us < _NOTABLY_FASTER * best.latency_mean_us else None,
+        faster if is_faster and faster.miss_rate > best.miss_rate else None,
         safer if safer.miss_rate < best.miss_rate - allowance / 10 else None,
     )

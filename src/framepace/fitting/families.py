@@ -143,9 +143,9 @@ class Family:
 
     @property
     def complexity(self) -> int:
-        """How much a game has to build: code for each frame, changes of period, and a scaler."""
+        """How much a game has to build: code for each frame most, then changes of period and a scaler."""
         has_scaler: bool = self.grid.parameters.get(SCALER, "fixed") != "fixed"
-        return bool(self.machine.policy) + self.changes_period + has_scaler
+        return 2 * bool(self.machine.policy) + self.changes_period + has_scaler
 
     @property
     def step_us(self) -> float:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import pandas as pd
 import xarray as xr
 from pydantic import Field, PrivateAttr
+from webencodings import decode
 
 from framepace.fitting.entries import CaptureSummary, Formula, JsonModel, Recommendation
 from framepace.fitting.options import Options
@@ -26,7 +27,7 @@ from framepace.sweeps.study.axes import values_of
 from framepace.sweeps.study.grid import Grid
 from framepace.sweeps.study.study import Study
 
-_MOST_HTML_ROWS = 200
+_MOST_HTML_ROWS, _OPENING_BYTES = 200, 2_000
 _TABLE_FIGURES = ("late_rate", "latency_mean_us", "latency_p99_us", "animation_error_us")
 
 
@@ -142,7 +143,7 @@ class Fit(JsonModel):
         if not path.is_file():
             raise InputError(f"{path}: there is no such file; `framepace fit SOURCE -o DIR` writes one")
         try:
-            loaded = cls.model_validate_json(relabelled_fit(path.read_text(encoding="utf-8-sig")))
+            loaded = cls.model_validate_json(relabelled_fit(decode(path.read_bytes(), "utf-8")[0]))
         except ValueError:
             raise InputError(f"{path} is damaged or was not written by framepace; fit again") from None
         loaded._folder = path.parent.absolute()
@@ -172,6 +173,14 @@ class Fit(JsonModel):
             f"<thead>{row(header, 'th')}</thead><tbody>{''.join(row(cells, 'td') for cells in rows)}</tbody>"
             f"</table>{''.join(f'<p>{escape(note)}</p>' for note in self.notes)}</div>"
         )
+
+
+def is_saved_fit(file: Path) -> bool:
+    """Whether a file is a fit's JSON, however a shell has encoded it. A capture may be JSON too."""
+    if file.suffix != ".json":
+        return False
+    with file.open("rb") as content:
+        return '"target_miss_rate":' in decode(content.read(_OPENING_BYTES), "utf-8")[0]
 
 
 def _file_in(folder: str | PathLike[str]) -> Path:

@@ -13,7 +13,7 @@ import xarray as xr
 
 from framepace.fitting.families import label_of
 from framepace.fitting.options import DEFAULT_TARGET, Options
-from framepace.fitting.result import Fit
+from framepace.fitting.result import Fit, is_saved_fit
 from framepace.kernels.policies.catalogue import ALL_KINDS, ALL_SCALERS
 from framepace.kernels.policies.policy import PolicyFunction
 from framepace.kernels.policies.tracking import ESTIMATORS
@@ -22,7 +22,7 @@ from framepace.sweeps.captures import Capture, read_capture
 from framepace.sweeps.captures.recording import CaptureLabels, Recording
 from framepace.sweeps.run.sources import is_capture_file
 from framepace.sweeps.store import changed_rules, open_result, study_of
-from framepace.sweeps.store.layout import FIT_JSON, RECOMMENDATION, STORE, result_folder
+from framepace.sweeps.store.layout import RECOMMENDATION, STORE, result_folder
 from framepace.sweeps.study.axes import values_of
 from framepace.sweeps.study.grid import Grid, grids_of
 from framepace.sweeps.study.study import Study, load_study
@@ -73,14 +73,10 @@ def _selected(grid: Grid, node: xr.DataTree) -> Grid:
     )
 
 
-def _is_saved_fit(file: Path) -> bool:
-    return file.suffix == ".json" and file.stat().st_size > 0 and FIT_JSON.matches(file)
-
-
 def is_study_or_result(path: Path) -> bool:
     folder = result_folder(path)
     if path.is_file():
-        return _is_saved_fit(path) or not is_capture_file(path)
+        return is_saved_fit(path) or not is_capture_file(path)
     return path.suffix == ".zarr" or (folder / STORE).exists() or (folder / RECOMMENDATION).exists()
 
 
@@ -214,7 +210,7 @@ def opened(given: Given) -> Given:
         given = given[0]
     if not (isinstance(given, str | PathLike) and is_study_or_result(path := Path(given))):
         return given
-    if path.is_file() and not _is_saved_fit(path):
+    if path.is_file() and not is_saved_fit(path):
         return load_study(path)
     is_sweep = path.suffix == ".zarr" or (result_folder(path) / STORE).exists()
     return (

@@ -82,6 +82,13 @@ def _trade(chosen: Recommendation) -> str:
     )
 
 
+def _may_run_faster(chosen: Recommendation) -> bool:
+    """Whether the frame rate may be lower than it is only because a stage is bounded."""
+    return bool(
+        chosen.best_case and chosen.best_case.achieved_fps > (1 + _NOTABLE_SHARE) * chosen.achieved_fps
+    )
+
+
 def _advice(chosen: Recommendation) -> str:
     is_fixed, today = chosen.kind == "fixed", chosen.baseline
     if is_fixed and today and (chosen.settings, chosen.scaling) == (today.settings, today.scaling):
@@ -102,7 +109,8 @@ def headline(chosen: Recommendation, target_miss_rate: float) -> str:
         reached = f"{(worst or chosen).achieved_fps:.1f} fps" + (
             f" on {printable(worst.name)}" if worst else ""
         )
-        return f"The game cannot hold {fps}: it reaches {reached}. As it stands, {_advice(chosen)}"
+        bound = ", if its work is at the capture's bound" * _may_run_faster(chosen)
+        return f"The game cannot hold {fps}{bound}: it reaches {reached}. As it stands, {_advice(chosen)}"
     if chosen.verdict != "unreachable":
         return f"At {fps}, {_advice(chosen)}"
     target = (
@@ -164,10 +172,10 @@ def bound_text(chosen: Recommendation, recipe: str | None) -> str:
     if not (lightest := chosen.best_case) or not recipe:
         return ""
     gain_us = chosen.latency_mean_us - lightest.latency_mean_us
-    if gain_us < _NOTABLE_SHARE * chosen.latency_mean_us:
+    if gain_us < _NOTABLE_SHARE * chosen.latency_mean_us and not _may_run_faster(chosen):
         return ""
     return (
-        f"The capture only bounds some of the work, which may cost up to {ms_text(gain_us)} of latency: "
+        f"The capture only bounds some of the work, which may cost up to {ms_text(max(gain_us, 0))} of latency: "
         f"its best case gives {score_text(lightest)}, at {lightest.achieved_fps:.1f} fps and period "
         f"{lightest.settings['period']}. To find out, you need {recipe}"
     ).rstrip(".") + "."
