@@ -9,7 +9,7 @@ from .compiler.jit import Kernel, compile_kernel, register_lanes
 from .compiler.memory import allocate
 from .compiler.records import Packed
 from .engine import EngineArguments, engine
-from .job import GpuPlan, Job, PolicyFaultError, ScalerFaultError
+from .job import Job, PolicyFaultError, ScalerFaultError
 from .limits import LANES
 from .loads.streams import load_kinds, pack_loads
 from .model.gpu_program import pack_program
@@ -25,7 +25,6 @@ from .variant import pack_setup, run_frames, variant_of
 _BLOCK_MEMORY_BYTES = 2**21  # for all the blocks that are under way at once
 _FEWEST_BLOCKS = 16  # which is enough to make drawing a small part of the work
 _LONG_RUN_FRAMES = 2**17
-_NO_PROGRAM = GpuPlan([], np.zeros(0, np.int32), 0, (0, 0))
 
 
 def vector_lanes() -> int:
@@ -35,7 +34,7 @@ def vector_lanes() -> int:
 
 @cache
 def _carried_bytes(step_kernel: Kernel) -> int:
-    nothing = {each.name: 0 for each in StepArguments.fields() if each.name != "turn"}
+    nothing = {each.name: 0 for each in StepArguments.fields if each.name != "turn"}
     return step_kernel(StepArguments.pack(turn=Turn.allocate(1, 1), **nothing))
 
 
@@ -50,7 +49,7 @@ def _by_lane(
 
 def _settings(job: Job, setting: NDArray[np.int64]) -> NDArray[np.void]:
     records = Setting.allocate(*setting.shape)
-    for name in (each.name for each in Setting.fields()):
+    for name in (each.name for each in Setting.fields):
         if (values := getattr(job.settings, name, getattr(job.scaling, name, None))) is not None:
             records[name] = values[setting]
     return records
@@ -67,7 +66,7 @@ class _Launch:
         self._job, self._variant, self._lanes = job, variant, lanes
         self._step = compile_kernel(step, variant, lanes)
         self._engine = compile_kernel(engine, load_kinds(job.workloads), lanes)
-        self._program, self._mark_rows = pack_program(job.gpu or _NO_PROGRAM)
+        self._program, self._mark_rows = pack_program(job.gpu) if job.gpu else (None, 0)
         statistic = variant.policy.outline.statistic if variant.policy else ""
         self._window_rows = window_rows(statistic, job.machine.window, job.machine.quantile)
         self._row_bytes = 4 * lanes
@@ -94,10 +93,10 @@ class _Launch:
         return StepArguments.pack(
             turn=Turn.allocate(1, 1),
             setup=pack_setup(job),
-            program=self._program,
+            program=self._program or 0,
             channel_count=loads_us.shape[1],
             loads_us=loads_us,
-            latencies_us=allocate((self._run_frames, self._lanes), np.int32),
+            latencies_us=allocate((self._run_frames, self._lanes), np.int32, zeroed=False),
             trace=trace,
             trace_width=trace.shape[1],
             scalar_policy=_scalar_address(self._variant.policy),
@@ -109,7 +108,7 @@ class _Launch:
             wait_count=wait_costs_us.shape[1],
             batches=Batch.allocate(blocks, self._lanes),
             progress=progress,
-            memory=allocate((blocks, self._memory_rows, self._lanes), np.int32),
+            memory=allocate((blocks, self._memory_rows, self._lanes), np.int32, zeroed=False),
             memory_rows=self._memory_rows,
             window_rows=self._window_rows,
             mark_rows=self._mark_rows,
@@ -164,7 +163,7 @@ def trace(job: Job, device: int) -> dict[str, NDArray[np.int64]]:
     Warm-up is included, and loads are at full resolution. After a hang, only the loads go on.
     """
     widths = np.cumsum(
-        [len(TRACE_COLUMNS), len(job.workloads.capture_columns), (job.gpu or _NO_PROGRAM).marks_a_frame]
+        [len(TRACE_COLUMNS), len(job.workloads.capture_columns), job.gpu.marks_a_frame if job.gpu else 0]
     )
     rows = np.zeros((job.warmup + job.frames, widths[-1]), np.int64)
     _Launch(job, variant_of(job, traced=True), 1).run(

@@ -146,7 +146,7 @@ def bin_latency(histogram: Array[Ints], cell: Ints, latency_us: Ints) -> None:
 
 
 def begin_batch(batch: Batch, progress: Progress) -> None:
-    for each in Batch.fields():
+    for each in Batch.fields:
         batch.write(each, each.kind.of(0))
     progress.batch_start_us = progress.last_flip_us
 

@@ -14,12 +14,15 @@ CACHE_LINE_BYTES = 64
 _BYTE_POINTER = ir.IntType(8).as_pointer()
 
 
-def allocate(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[np.generic]:
-    """Zeros that start on a cache line."""
-    size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE_BYTES, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE_BYTES
-    return memory[start : start + size].view(dtype).reshape(shape)
+def address_of(array: NDArray[np.generic]) -> int:
+    return array.ctypes.data
+
+
+def allocate(shape: int | tuple[int, ...], dtype: DTypeLike, zeroed: bool = True) -> NDArray[np.generic]:
+    """An array that starts on a cache line."""
+    size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
+    memory = (np.zeros if zeroed else np.empty)(size + CACHE_LINE_BYTES, np.uint8)
+    return np.ndarray(shape, dtype, memory, -address_of(memory) % CACHE_LINE_BYTES)
 
 
 class Pointer:

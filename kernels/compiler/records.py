@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Generic, NamedTuple, Self, TypeVar, cast
+from typing import ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .control import Gap, when
 from .emitter import LlvmValue, builder, for_all_lanes, lane_count, on_stack
-from .memory import CACHE_LINE_BYTES, Array, Pointer, Rows, allocate
+from .memory import CACHE_LINE_BYTES, Array, Pointer, Rows, address_of, allocate
 from .vectors import Integers, Ints, Longs, Mask, V, Vector
 
 T = TypeVar("T")
@@ -62,9 +62,10 @@ def records_of(kind: type[R]) -> "Field[Records[R]]":
 
 
 class Record:
-    @classmethod
-    def fields(cls) -> tuple[Field[object], ...]:
-        return tuple(each for each in vars(cls).values() if isinstance(each, Field))
+    fields: ClassVar[tuple[Field[object], ...]]
+
+    def __init_subclass__(cls) -> None:
+        cls.fields = tuple(each for each in vars(cls).values() if isinstance(each, Field))
 
     def read(self, declared: Field[T]) -> Vector:
         raise NotImplementedError
@@ -79,8 +80,10 @@ def _dtype(fields: tuple[Field[object], ...], lanes: int) -> np.dtype[np.void]:
     tight = np.dtype(
         [(each.name, each.kind.dtype, (lanes,) * each.per_lane) for each in rows_first], align=True
     )
-    padding = -tight.itemsize % CACHE_LINE_BYTES
-    return np.dtype([*tight.descr, ("", f"V{padding}")] if padding else tight.descr)
+    whole_lines = tight.itemsize + -tight.itemsize % CACHE_LINE_BYTES
+    formats, offsets = zip(*(place[:2] for place in (tight.fields or {}).values()), strict=True)
+    names = [each.name for each in rows_first]
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": whole_lines})
 
 
 class Packed(NamedTuple):
@@ -88,6 +91,11 @@ class Packed(NamedTuple):
 
     record: NDArray[np.void]
     parts: list[object]
+
+
+def _number_or_address(value: float | NDArray[np.generic] | Packed) -> float:
+    array = value.record if isinstance(value, Packed) else value
+    return address_of(array) if isinstance(array, np.ndarray) else array
 
 
 class Stored(Record):
@@ -99,20 +107,17 @@ class Stored(Record):
 
     @classmethod
     def allocate(cls, shape: int | tuple[int, ...], lanes: int) -> NDArray[np.void]:
-        return cast(NDArray[np.void], allocate(shape, _dtype(cls.fields(), lanes)))
+        return cast(NDArray[np.void], allocate(shape, _dtype(cls.fields, lanes)))
 
     @classmethod
     def pack(cls, **values: float | NDArray[np.generic] | Packed) -> Packed:
         """Needs every field. An array, which must be contiguous, is given by its address."""
-        record = cls.allocate(1, 1)
-        for each in cls.fields():
-            value = values[each.name]
-            array = value.record if isinstance(value, Packed) else value
-            record[each.name] = array.ctypes.data if isinstance(array, np.ndarray) else array
+        dtype = _dtype(cls.fields, 1)
+        record = np.array([tuple([_number_or_address(values[name]) for name in dtype.names or ()])], dtype)
         return Packed(record, list(values.values()))
 
     def _place(self, declared: Field[T]) -> Pointer:
-        layout = _dtype(self.fields(), lane_count()).fields
+        layout = _dtype(self.fields, lane_count()).fields
         assert layout is not None
         return self.start.moved(layout[declared.name][1])
 
@@ -127,7 +132,7 @@ class Stored(Record):
     def constant(self) -> Self:
         """The record as it is now. LLVM cannot tell that a loop leaves it alone, and would read it again."""
         copy = type(self)(self.start)
-        copy._loaded = {each.name: self.read(each) for each in self.fields()}
+        copy._loaded = {each.name: self.read(each) for each in self.fields}
         return copy
 
 
@@ -136,7 +141,7 @@ class Records(Generic[R]):
         self._start, self._kind = start, kind
 
     def __getitem__(self, index: Integers | int) -> R:
-        return self._kind(self._start.moved(index, _dtype(self._kind.fields(), lane_count()).itemsize))
+        return self._kind(self._start.moved(index, _dtype(self._kind.fields, lane_count()).itemsize))
 
 
 @dataclass
@@ -200,7 +205,7 @@ class Carried(Record):
     """A record of variables that a Carrier keeps."""
 
     def __init__(self, carrier: Carrier) -> None:
-        self._kept = {each.name: carrier.new(each.kind, each.is_time) for each in self.fields()}
+        self._kept = {each.name: carrier.new(each.kind, each.is_time) for each in self.fields}
 
     def read(self, declared: Field[T]) -> Vector:
         return self._kept[declared.name].value

@@ -71,12 +71,8 @@ def pack_loads(
         by_channel(given.scale) * _slowness(job.seed, device, given.device_spread[workload])[:, :, None]
     )
 
-    by_frame = ("replay_rows", "spike_draws", "spiking", "step_scales")
-    room = {name: allocate((run_frames, lanes), np.int32) for name in by_frame}
-    room |= {
-        name: allocate((run_frames, count, lanes), np.int32)
-        for name in ("normals", "recorded_us", "loads_us")
-    }
+    replay_rows, spike_draws, spiking, step_scales = allocate((4, run_frames, lanes), np.int32)
+    normals, recorded_us, loads_us = allocate((3, run_frames, count, lanes), np.int32, zeroed=False)
     packed = Loads.pack(
         channel_count=count,
         workload_blocks=blocks,
@@ -91,6 +87,12 @@ def pack_loads(
         channels=channels,
         scales=scales,
         replay_row=allocate(lanes, np.int32),
-        **room,
+        replay_rows=replay_rows,
+        spike_draws=spike_draws,
+        spiking=spiking,
+        step_scales=step_scales,
+        normals=normals,
+        recorded_us=recorded_us,
+        loads_us=loads_us,
     )
-    return packed, room["loads_us"]
+    return packed, loads_us

@@ -12,7 +12,7 @@ from ..compiler.control import Variable, loop, when
 from ..compiler.memory import Rows
 from ..compiler.records import Packed, Stored, array_of, records_of, shared
 from ..compiler.vectors import Doubles, Ints, maximum, minimum, pick
-from ..job import GpuOperation, GpuPlan
+from ..job import NEVER_MARK, GpuOperation, GpuPlan
 from ..limits import GRAPHICS
 from .pipeline import CpuTimes, GpuTimes
 from .state import LONG_AGO, NEVER, Lanes
@@ -80,7 +80,12 @@ class Queues:
     wait_costs_us: Rows[Ints]  # the refill and the flush of each wait
 
     def start(self) -> None:
-        self.marks[0], self.marks[1] = LONG_AGO, NEVER
+        for row in loop(0, self._rows):
+            self.marks[row] = pick(row == NEVER_MARK.number, Ints.of(NEVER), LONG_AGO)
+
+    @property
+    def _rows(self) -> Ints:
+        return _CONSTANT_MARKS + (self.program.ring_mask + 1) * self.program.marks_a_frame
 
     def row(self, frame: Ints, number: Ints | int, age: Ints | None = None) -> Ints:
         earlier = frame if age is None else frame - age
@@ -88,8 +93,7 @@ class Queues:
         return kept if age is None else pick(age < 0, number, kept)
 
     def move_epoch(self, shift_us: Ints) -> None:
-        kept = (self.program.ring_mask + 1) * self.program.marks_a_frame
-        for row in loop(_CONSTANT_MARKS, _CONSTANT_MARKS + kept):
+        for row in loop(_CONSTANT_MARKS, self._rows):
             self.marks[row] = maximum(self.marks[row] - shift_us, LONG_AGO)
 
     def run(
