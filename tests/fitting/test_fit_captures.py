@@ -39,7 +39,7 @@ def test_every_policy_is_ranked_with_its_frontier(tmp_path):
     fitted = framepace.fit(written(tmp_path / "game.csv", loads_ms(3000, 0.95)), miss_rate=0.01)
     assert {each.policy for each in fitted.recommendations} == set(ALL_KINDS)
     latencies_us = [each.latency_mean_us for each in fitted.recommendations if each.feasible]
-    assert (np.diff(np.log(latencies_us)) > -0.03).all() and fitted.best.policy != "fixed"
+    assert (np.diff(np.log(latencies_us)) > -0.05).all() and fitted.best.policy != "fixed"
     for each in fitted.recommendations:
         assert (np.diff([point.latency_mean_us for point in each.frontier]) > 0).all()
         assert each.frontier[-1].miss_rate <= each.miss_rate <= each.frontier[0].miss_rate

@@ -175,9 +175,9 @@ def bound_text(chosen: Recommendation, recipe: str | None) -> str:
     if gain_us < _NOTABLE_SHARE * chosen.latency_mean_us and not _may_run_faster(chosen):
         return ""
     return (
-        f"The capture only bounds some of the work, which may cost up to {ms_text(max(gain_us, 0))} of latency: "
-        f"its best case gives {score_text(lightest)}, at {lightest.achieved_fps:.1f} fps and period "
-        f"{lightest.settings['period']}. To find out, you need {recipe}"
+        f"The capture only bounds some of the work, which may cost up to {ms_text(max(gain_us, 0))} of "
+        f"latency: its best case gives {score_text(lightest)}, at {lightest.achieved_fps:.1f} fps and "
+        f"period {lightest.settings['period']}. To find out, you need {recipe}"
     ).rstrip(".") + "."
 
 
