@@ -21,6 +21,7 @@ from framepace.sweeps.study.parameters import Parameters
 
 # The best of many settings owes some of its few misses to luck. This is about the step from 95 % to 99 %.
 _SELECTION_WIDENING = 1.4
+_LUCK_HANDICAP = 1.25  # on the latency of a policy whose hold-out clearly misses, when policies are ranked
 _WITHOUT_SETTING = {
     "hangs": "No setting ran on every device without hanging the GPU. Mend the GPU program.",
     "unfinished": "The sweep has not reached this scenario.",
@@ -114,8 +115,11 @@ def _recommendation(search: Search, checks: Checks | None) -> Recommendation:
 
 def ranked_entries(searches: Sequence[Search], checks: dict[Search, Checks]) -> list[Recommendation]:
     """The entries of one game's policies, best first."""
-    order = rank(Standings.joined([each.winner for each in searches]), searches[0].goal)
-    best, *others = (_recommendation(searches[row], checks.get(searches[row])) for row in order)
+    entries = [_recommendation(each, checks.get(each)) for each in searches]
+    winners = Standings.joined([each.winner for each in searches])
+    is_lucky = np.array([bool(each.holdout and each.holdout.clearly_misses) for each in entries])
+    winners = replace(winners, latency_us=winners.latency_us * np.where(is_lucky, _LUCK_HANDICAP, 1))
+    best, *others = (entries[row] for row in rank(winners, searches[0].goal))
     if best.settings and best.holds_frame_rate:
         faster, safer = neighbours_of(best, searches)
         best = best.model_copy(update={"faster": faster, "safer": safer})
