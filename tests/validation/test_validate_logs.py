@@ -8,7 +8,7 @@ import pytest
 
 import framepace
 from benchmarks.console_logs import TIMES, Devkit, as_logged, exact_log
-from benchmarks.validate_logs import OTHER_RULES
+from benchmarks.validate_logs import OTHER_RULES, drawn_devkit
 from framepace.sweeps.captures.frame_log import read_frame_log
 from framepace.validation import logs
 from framepace.validation.hardware import fit_hardware
@@ -222,3 +222,14 @@ def test_command(saved, command):
 def test_file_of_another_kind_is_told_the_header(saved):
     with pytest.raises(framepace.InputError, match="header is frame,interval_us"):
         framepace.validate(saved(pd.DataFrame({"a": [1], "b": [2]})))
+
+
+def test_one_early_flip_is_enough_where_no_frame_waited(validated):
+    log = log_of(CALM)
+    log.loc[100, "period"] = 2
+    assert validated(log).rules["flip_not_early"].verdict == "disagrees"
+
+
+def test_confirmed_latch_gives_a_skipped_slots_offset(validated):
+    result = validated(replace(drawn_devkit(88), noise_us=0, dropped=0))
+    assert (result.fitted.throttle, result.fitted.throttle_frames) == ("deadline", 1)

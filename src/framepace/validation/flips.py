@@ -30,6 +30,7 @@ FLIP_NOT_EARLY = Rule(
     "A frame that is done a refresh early still waits for its deadline",
     "it flips as soon as it is done",
     "a light scene at period 2 and offset 0",
+    frames_to_refute=1,  # a hiccup can only delay a flip
 )
 
 

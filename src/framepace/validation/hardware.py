@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from framepace.sweeps.captures.logged import FrameLog
 from framepace.validation.flips import FlipLead, Flips
+from framepace.validation.offsets import latch_scores
+from framepace.validation.scores import Verdict
 from framepace.validation.ticks import Throttle, Ticks
 from framepace.validation.timeline import commonest, timeline_of
 from framepace.validation.variable_refresh import VariableFlips
@@ -75,9 +77,12 @@ class FittedLog:
     def __init__(self, log: FrameLog) -> None:
         self.timeline = timeline = timeline_of(log)
         self.flips = VariableFlips(timeline) if timeline.variable_refresh else Flips(timeline)
+        self.latch_scores = latch_scores(timeline, self.flips.blurred)
+        latch_holds = all(each.verdict is Verdict.HOLDS for each in self.latch_scores)
         self.ticks, tear_us = None, 0
         if isinstance(self.flips, Flips):
-            self.ticks, tear_us = Ticks(timeline, self.flips.blurred), self.flips.tear_us
+            self.ticks = Ticks(timeline, self.flips.blurred, latch_holds=latch_holds)
+            tear_us = self.flips.tear_us
         throttle, throttle_frames = self.ticks.throttle() if self.ticks else (None, 0)
         refresh_hz = round(1e6 / timeline.beat.period_us, 3)
         self.hardware = Hardware(

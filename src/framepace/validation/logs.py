@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from framepace.sweeps.captures import Capture
 from framepace.sweeps.captures.screening import STALLS
 from framepace.validation.hardware import FittedLog
-from framepace.validation.offsets import latch_scores, origin_score, scanline_score
+from framepace.validation.offsets import origin_score, scanline_score
 from framepace.validation.replay import replay_log
 from framepace.validation.results import Fitted, Validation
 from framepace.validation.timeline import commonest
@@ -45,7 +45,7 @@ def validate_log(capture: Capture) -> Validation:
     fitted = FittedLog(log)
     timeline, hardware = fitted.timeline, fitted.hardware
     blurred = fitted.flips.blurred
-    scores, lines = [*fitted.flips.scores(), *latch_scores(timeline, blurred)], None
+    scores, lines = [*fitted.flips.scores(), *fitted.latch_scores], None
     if fitted.ticks:
         scanline, lines = scanline_score(timeline, blurred, commonest(log.interval_us) / timeline.refreshes)
         scores += [*fitted.ticks.scores(), origin_score(timeline), scanline]

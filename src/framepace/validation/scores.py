@@ -17,7 +17,6 @@ BUSY_RUN = "a minute at period 2 with a random offset for each frame, in a scene
 
 LISTED_DISAGREEMENTS = 5
 _FRAMES_TO_CONFIRM = 5
-_FRAMES_TO_REFUTE = 3
 _STRAY_SHARE = 0.05
 
 
@@ -35,6 +34,7 @@ class Rule(NamedTuple):
     statement: str
     guess: str
     to_test: str  # what to record; follows "Record"
+    frames_to_refute: int = 3  # fewer may be hiccups
 
 
 class FrameLabels(NamedTuple):
@@ -97,9 +97,9 @@ def not_tested(rule: Rule) -> RuleScore:
     )
 
 
-def _verdict(decisive: int, wrong: int) -> Verdict:
+def _verdict(rule: Rule, decisive: int, wrong: int) -> Verdict:
     if wrong > _STRAY_SHARE * decisive:
-        return Verdict.DISAGREES if wrong >= _FRAMES_TO_REFUTE else Verdict.TOO_FEW
+        return Verdict.DISAGREES if wrong >= rule.frames_to_refute else Verdict.TOO_FEW
     if decisive >= _FRAMES_TO_CONFIRM:
         return Verdict.HOLDS
     return Verdict.TOO_FEW if decisive else Verdict.NOT_TESTED
@@ -122,7 +122,7 @@ def score(
     """
     wrong = np.flatnonzero(tested & ~agrees).tolist()
     decisive = int(np.sum(tested & ~(agrees & guess_agrees)))
-    verdict = verdict or _verdict(decisive, len(wrong))
+    verdict = verdict or _verdict(rule, decisive, len(wrong))
     if verdict is Verdict.NOT_TESTED:
         return not_tested(rule)
     return RuleScore(

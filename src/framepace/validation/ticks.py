@@ -60,7 +60,7 @@ class _Reading:
 class Ticks:
     """Every tick from the one after each frame's predecessor's to the frame's own."""
 
-    def __init__(self, timeline: Timeline, blurred_flips: Flags) -> None:
+    def __init__(self, timeline: Timeline, blurred_flips: Flags, *, latch_holds: bool) -> None:
         self._timeline = timeline
         slots, remainder_us = np.divmod(
             timeline.slot_start_us - previous(timeline.slot_start_us), timeline.interval_us
@@ -72,15 +72,11 @@ class Ticks:
         self._taken = slots_back == 0
         slot_start_us = timeline.slot_start_us[rows] - slots_back * timeline.interval_us[rows]
 
-        # A skipped slot may have had the offset that the model latches, or that of a frame on either side.
         unflipped, self._latch_known = timeline.unflipped(rows, slot_start_us)
         own_us = timeline.offset_us[rows]
-        offsets_us = [
-            own_us,
-            timeline.offset_us[rows - 1],
-            timeline.request_us[rows - 1],
-            timeline.request_us[np.maximum(rows - 1 - unflipped, 0)],
-        ]
+        offsets_us = [timeline.request_us[np.maximum(rows - 1 - unflipped, 0)]]
+        if not latch_holds:  # a skipped slot may then have had the offset of a frame on either side
+            offsets_us += [own_us, timeline.offset_us[rows - 1], timeline.request_us[rows - 1]]
         last_us = timeline.interval_us[rows] - 1
         self._soonest_us, self._latest_us = (
             slot_start_us + np.minimum(np.where(self._taken, own_us, extreme(offsets_us, axis=0)), last_us)
