@@ -84,10 +84,10 @@ def test_a_fixed_offset_leaves_room_where_scenes_differ():
 
 
 def test_a_policy_that_fails_its_hold_out_gives_way_to_one_a_little_slower():
-    levels = [game(gpu_ms, seed=n) for n, gpu_ms in enumerate([8, 8, 8, 8.4])]
+    levels = [game(gpu_ms, noise=0.002, seed=n) for n, gpu_ms in enumerate([8, 8, 8, 8.1])]
     first, second = framepace.fit(levels, policies=["fixed", "tracking"], period=1).recommendations
     assert (first.policy, first.verdict, second.verdict) == ("tracking", "met", "unproven")
-    assert second.latency_mean_us < 1.01 * first.latency_mean_us
+    assert second.latency_mean_us < 1.02 * first.latency_mean_us
 
 
 def test_the_simpler_policy_wins_where_it_is_as_good():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import framepace
-from framepace.fitting import recommending, sampling
+from framepace.fitting import racing, recommending, sampling
 from framepace.fitting.wording import calls
 from framepace.sweeps.simulate.execution import evaluate, run_on_threads
 
@@ -215,7 +215,7 @@ def test_too_many_scenarios_are_read_off_the_sweep_without_its_unfinished_cells(
 def test_a_shortlist_of_many_choices_finds_as_good_a_setting(monkeypatch):
     windows = study({"tracking": {"window": [1, 2, 3, 4, 8, 64], "margin_us": range(0, 6000, 500)}})
     whole = framepace.fit(windows, miss_rate=0.01).best
-    monkeypatch.setattr(recommending, "_MOST_FAMILIES", 1)
+    monkeypatch.setattr(racing, "_MOST_FAMILIES", 1)
     assert framepace.fit(windows, miss_rate=0.01).best.settings == whole.settings
     assert whole.settings["window"] == 64
 

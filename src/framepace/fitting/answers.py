@@ -142,8 +142,11 @@ def trials_table(searches: Sequence[Search]) -> pd.DataFrame:
             table = table.assign(
                 capture=np.array([str(each.recording) for each in search.replays])[trials.capture],
                 stretch=np.where(trials.stretch < 0, math.nan, trials.stretch),
-                load_scale=np.array([each.load_scales for each in search.replays])[
-                    trials.capture, trials.shift
+                load_scale=[
+                    search.replays[capture].load_scales(stretch)[shift]
+                    for capture, stretch, shift in zip(
+                        trials.capture, trials.stretch, trials.shift, strict=True
+                    )
                 ],
             )
         tables.append(table.assign(**{name: getattr(trials, name) for name in MEASURES}))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from framepace.kernels.limits import STAGE_KEYS
 from framepace.sweeps.captures.recording import Recording
@@ -38,31 +39,42 @@ def replayed(grid: Grid, recording: Recording) -> Grid:
     )
 
 
+def _shift(levels: NDArray[np.float64]) -> float:
+    return round(min(_SHIFT_IN_DEVIATIONS * float(levels.std()), _MOST_SHIFT), 4) if len(levels) else 0.0
+
+
 @dataclass(frozen=True)
 class Replay:
     """A capture, and how far the load of other play is likely to lie from it."""
 
     recording: Recording
     shift: float  # as a share of the load, from how its heavy frames differ between scenes
+    least_shift: float  # without any one stretch, so that a held-out scene cannot protect itself
     spare_us: float  # the best margin for some frames is only just enough for them, the more so for few
 
     @classmethod
     def of(cls, recording: Recording) -> Self:
         work_us = recording.loads_us[:, _WORK].sum(axis=1) + 1
         scenes = np.array_split(work_us, min(_SCENES, len(work_us)))
-        deviation = np.log([np.quantile(each, _HEAVY_QUANTILE) for each in scenes]).std()
-        shift = round(min(_SHIFT_IN_DEVIATIONS * float(deviation), _MOST_SHIFT), 4)
+        levels = np.log([np.quantile(each, _HEAVY_QUANTILE) for each in scenes])
+        stretch = np.arange(len(levels)) * STRETCHES // len(levels)
+        least_shift = min(_shift(levels[stretch != each]) for each in range(STRETCHES))
         step_us = float(np.abs(np.diff(work_us, prepend=work_us[0])).mean())
-        return cls(recording, shift, step_us * min(_SPARE_STEP_FRAMES / len(work_us), _MOST_SPARE_STEPS))
+        return cls(
+            recording,
+            _shift(levels),
+            least_shift,
+            step_us * min(_SPARE_STEP_FRAMES / len(work_us), _MOST_SPARE_STEPS),
+        )
 
     @property
     def frames(self) -> int:
         return len(self.recording.loads_us)
 
-    @property
-    def load_scales(self) -> list[float]:
+    def load_scales(self, stretch: int) -> list[float]:
         """As recorded, lighter and heavier."""
-        return [1.0, 1 / (1 + self.shift), 1 + self.shift]
+        heavier = 1 + (self.shift if stretch == WHOLE else self.least_shift)
+        return [1.0, 1 / heavier, heavier]
 
     def rows(self, stretch: int) -> range:
         if stretch == WHOLE:
@@ -84,9 +96,9 @@ class Replay:
         loads_us = recording.loads_us.take(np.arange(rows.start - warmup, rows.stop), axis=0, mode="wrap")
         return replayed(grid, replace(recording, loads_us=loads_us)).with_run(warmup=warmup, frames=len(rows))
 
-    def shifted(self, grid: Grid) -> Grid:
+    def shifted(self, grid: Grid, stretch: int) -> Grid:
         """The grid with a dimension for `load_scales`. A study's own load steps leave no room for a shift."""
-        values = grid.parameters
+        values, scales = grid.parameters, self.load_scales(stretch)
         if values["step_frame"] is None and values["step_every_frames"] is None:
-            return grid.with_values(step_frame=0, step_scale=self.load_scales)
-        return grid.with_values(step_scale=[values["step_scale"]] * len(self.load_scales))
+            return grid.with_values(step_frame=0, step_scale=scales)
+        return grid.with_values(step_scale=[values["step_scale"]] * len(scales))

@@ -143,7 +143,9 @@ class Experiment:
     def grids(self, request: Request) -> list[Grid]:
         cells = self.families[request.family].cells(request.positions)
         if self.replays:
-            return [each.shifted(each.played(cells, request.stretch)) for each in self.replays]
+            return [
+                each.shifted(each.played(cells, request.stretch), request.stretch) for each in self.replays
+            ]
         return [
             cells.with_run(
                 devices=request.devices, seed=cells.run.seed if request.seed is None else request.seed
