@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from framepace import console as console
     from framepace import plots as plots
+    from framepace.checking import Check as Check
+    from framepace.checking import check as check
+    from framepace.explaining import Explanation as Explanation
+    from framepace.explaining import explain as explain
     from framepace.fitting import Fit as Fit
     from framepace.fitting import fit as fit
     from framepace.kernels.policies.policy import ScalerFrame as ScalerFrame
@@ -38,6 +42,8 @@ _HOMES = {
     "sweeps.study.axes": ("Range",),
     "sweeps.captures": ("Capture", "read_capture"),
     "sweeps.base.errors": ("InputError",),
+    "checking": ("Check", "check"),
+    "explaining": ("Explanation", "explain"),
     "fitting": ("Fit", "fit"),
     "sweeps.study.gpu.commands": ("Gpu",),
     "sweeps.store": ("finished", "open_result", "study_of"),

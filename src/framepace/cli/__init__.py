@@ -8,7 +8,9 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
+from framepace.cli.check import check
 from framepace.cli.convert import convert
+from framepace.cli.explain import explain
 from framepace.cli.export import export
 from framepace.cli.fit import fit
 from framepace.cli.inspect import inspect
@@ -38,7 +40,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (demo, sweep, fit, export, plot, trace, inspect, validate, convert):
+for _command in (demo, sweep, fit, export, check, explain, plot, trace, inspect, validate, convert):
     app.command(cls=_Command)(_command)
 
 

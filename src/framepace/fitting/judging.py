@@ -13,7 +13,7 @@ from framepace.fitting.ranking import Standings
 from framepace.fitting.trials import Bools, Floats, Ints, Measures, Step, Trials
 
 FPS_TOLERANCE = 0.02
-_VRR_SLIP = 0.005  # the share of its frame rate that a game may lose under variable refresh, over the target
+VRR_SLIP = 0.005  # the share of its frame rate that a game may lose under variable refresh, over the target
 _ROUNDING_US = 1e-3
 
 
@@ -58,7 +58,7 @@ class Reference(NamedTuple):
 
 def lag_rate(measures: Measures, period: Ints, variable_refresh: bool | Bools) -> Floats:
     """A game can fall behind with no miss, so a target binds this rate too (docs/model.md)."""
-    return np.where(variable_refresh, measures.repeat_rate - _VRR_SLIP, measures.late_rate / period)
+    return np.where(variable_refresh, measures.repeat_rate - VRR_SLIP, measures.late_rate / period)
 
 
 def _periods(families: Sequence[Family]) -> Ints:

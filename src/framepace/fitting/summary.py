@@ -45,7 +45,7 @@ def table_rows(recommendations: Sequence[Recommendation]) -> list[list[str]]:
     ]
 
 
-def _table(rows: list[list[str]]) -> str:
+def table(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
@@ -53,7 +53,7 @@ def _table(rows: list[list[str]]) -> str:
 def _policies_table(recommendations: Sequence[Recommendation]) -> str:
     more = len(recommendations) - _MOST_ROWS
     rest = f"\n... and {more:,} more, which the JSON and the lookup table hold." if more > 0 else ""
-    return _table(table_rows(recommendations[:_MOST_ROWS])) + rest
+    return table(table_rows(recommendations[:_MOST_ROWS])) + rest
 
 
 def _captures_table(best: Recommendation) -> str:
@@ -70,10 +70,10 @@ def _captures_table(best: Recommendation) -> str:
         for each in best.captures
     ]
     header = ["Capture", "Frames", "Latency today", "Latency", "Missed today", "Missed", "Target", ""]
-    return _table([header, *rows]) if rows else ""
+    return table([header, *rows]) if rows else ""
 
 
-def _wrapped(text: str, indent: str = "") -> str:
+def wrapped(text: str, indent: str = "") -> str:
     # A no-break space keeps each figure with its unit.
     joined = printable(text).replace(" %", "\xa0%").replace(" ms", "\xa0ms")
     filled = textwrap.fill(
@@ -82,8 +82,8 @@ def _wrapped(text: str, indent: str = "") -> str:
     return filled.replace("\xa0", " ")
 
 
-def _listed(title: str, sentences: Iterable[str]) -> str:
-    items = [_wrapped(sentence, "  - ") for sentence in sentences if sentence]
+def listed(title: str, sentences: Iterable[str]) -> str:
+    items = [wrapped(sentence, "  - ") for sentence in sentences if sentence]
     return "\n".join([title, *items]) if items else ""
 
 
@@ -130,14 +130,14 @@ def _lead(fit: "Fit", group: Sequence[Recommendation]) -> str:
             )
         elif each.kind == "fixed" != best.kind and _is_a_gain(each, best):
             lines.append(("Simpler", line(each.policy, each, " It needs no pacing code.")))
-    return "\n".join(_wrapped(text, label.ljust(_LABEL_WIDTH)) for label, text in lines if text)
+    return "\n".join(wrapped(text, label.ljust(_LABEL_WIDTH)) for label, text in lines if text)
 
 
 def in_words(fit: "Fit", verbose: bool = False) -> str:
     group = headline_scenario(fit)
     best = group[0]
     place = f"At {named_text(best.scenario)}: " if best.scenario else ""
-    parts = [_wrapped(place + wording.headline(best, fit.target_miss_rate))]
+    parts = [wrapped(place + wording.headline(best, fit.target_miss_rate))]
     if best.settings:
         parts += [_lead(fit, group), _captures_table(best), textwrap.indent(wording.calls(best), "    ")]
     if len(fit.recommendations) > 1 and (verbose or best.scenario):
@@ -147,12 +147,12 @@ def in_words(fit: "Fit", verbose: bool = False) -> str:
     formulas = [wording.formula_text(formula) for formula in fit.formulas[:_MOST_FORMULAS]]
     if (more := len(fit.formulas) - _MOST_FORMULAS) > 0:
         formulas.append(f"The JSON holds {more} more.")
-    parts.append(_listed("Formulas:", formulas))
+    parts.append(listed("Formulas:", formulas))
     if verbose:
-        parts.append(_listed("How far to trust it:", wording.checks_in_words(best, notes=False)))
-        parts.append(_listed("Margin:", map(wording.margin_text, group)))
+        parts.append(listed("How far to trust it:", wording.checks_in_words(best, notes=False)))
+        parts.append(listed("Margin:", map(wording.margin_text, group)))
         parts.append(
-            _listed("With fewer pixels:", (f"{wording.score_text(each)}." for each in best.pixel_frontier))
+            listed("With fewer pixels:", (f"{wording.score_text(each)}." for each in best.pixel_frontier))
         )
-    parts.append(_listed("Notes:", [*best.notes, *fit.notes]))
+    parts.append(listed("Notes:", [*best.notes, *fit.notes]))
     return "\n\n".join(part for part in parts if part)

@@ -1,6 +1,7 @@
 """Figures (docs/figures.md). Each takes a result and optional Matplotlib axes, and returns the figure."""
 
 from framepace.export.chrome_trace import chrome_trace
+from framepace.plots.episodes import worst_episode
 from framepace.plots.formulas import formula
 from framepace.plots.frontiers import frontier
 from framepace.plots.heat_maps import heat_map
@@ -21,4 +22,5 @@ __all__ = [
     "offset_over_time",
     "save",
     "timeline",
+    "worst_episode",
 ]

@@ -1,0 +1,76 @@
+"""Plays a shipped setting on new captures, and passes or fails the build (docs/check.md)."""
+
+from collections.abc import Mapping
+from os import PathLike
+
+from framepace.checking.documents import write_documents
+from framepace.checking.gate import check_request
+from framepace.checking.results import Change, Check, CheckedCapture, Comparison
+from framepace.explaining.setting import GivenCaptures, GivenFit, Request
+from framepace.kernels.policies.policy import PolicyFunction
+from framepace.sweeps.captures import CaptureOptions
+
+__all__ = ["Change", "Check", "CheckedCapture", "Comparison", "check"]
+
+
+def check(
+    captures: GivenCaptures,
+    *,
+    against: GivenCaptures | None = None,
+    markdown: str | PathLike[str] | None = None,
+    junit: str | PathLike[str] | None = None,
+    setting: GivenFit | None = None,
+    period: int | None = None,
+    miss_rate: float | str | None = None,
+    policy: str | PolicyFunction | None = None,
+    set: Mapping[str, object] | None = None,
+    scenario: Mapping[str, object] | None = None,
+    fps: float | None = None,
+    refresh_hz: float | None = None,
+    vrr_min_hz: float | None = None,
+    flip_lead_us: int | None = None,
+    min_pixel_share: float | None = None,
+    cpu_scale: float | None = None,
+    gpu_scale: float | None = None,
+    stream: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    cpu_ms: float | None = None,
+    gpu_ms: float | None = None,
+    cpu_from: str | PathLike[str] | None = None,
+    progress: bool = False,
+) -> Check:
+    """Plays a setting on new captures, and fails those that miss its target by more than chance explains.
+
+    Parameters
+    ----------
+    captures
+        A capture, or a list, folder or pattern of them.
+    against
+        An older build's captures, to compare with. They have no part in the verdict.
+    markdown, junit
+        Files to write a summary and JUnit XML to.
+    setting
+        A `Fit`, or its folder or JSON file. It brings its frame rate, display and target.
+    miss_rate
+        The target, as 0.001 or "0.1%". By default the fit's, or 0.1 % with no fit.
+    policy, scenario
+        Pick one of the fit's entries. With no fit, `policy` is a kind, "file.py:name" or a function.
+    set
+        Study keys to change, such as ``{"offset_us": 4000}``.
+    period, fps, refresh_hz, vrr_min_hz, flip_lead_us, min_pixel_share, cpu_scale, gpu_scale
+        Replace the study keys of those names.
+    stream, columns, cpu_ms, gpu_ms, cpu_from
+        How to read the files, as in `read_capture`.
+    progress
+        Whether long work shows a bar on stderr.
+
+    Returns
+    -------
+    Check
+        True if the build passed. A failure raises nothing.
+    """
+    request = Request.of(setting, policy, scenario, set, miss_rate, locals())
+    reading = CaptureOptions(stream, columns, cpu_ms, gpu_ms, cpu_from)
+    checked = check_request(captures, against, request, reading.read, progress)
+    write_documents(checked, markdown, junit)
+    return checked

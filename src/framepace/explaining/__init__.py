@@ -1,0 +1,68 @@
+"""Says why frames missed under one setting, and what to cut (docs/explain.md)."""
+
+from collections.abc import Mapping
+from os import PathLike
+
+from framepace.explaining.analysis import explain_request, explanation_of
+from framepace.explaining.results import Episode, Explanation, NeededScale, Stage
+from framepace.explaining.setting import GivenCaptures, GivenFit, Request
+from framepace.kernels.policies.policy import PolicyFunction
+from framepace.sweeps.captures import CaptureOptions
+
+__all__ = ["Episode", "Explanation", "NeededScale", "Stage", "explain", "explanation_of"]
+
+
+def explain(
+    captures: GivenCaptures,
+    *,
+    setting: GivenFit | None = None,
+    period: int | None = None,
+    miss_rate: float | str | None = None,
+    policy: str | PolicyFunction | None = None,
+    set: Mapping[str, object] | None = None,
+    scenario: Mapping[str, object] | None = None,
+    fps: float | None = None,
+    refresh_hz: float | None = None,
+    vrr_min_hz: float | None = None,
+    flip_lead_us: int | None = None,
+    min_pixel_share: float | None = None,
+    cpu_scale: float | None = None,
+    gpu_scale: float | None = None,
+    stream: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    cpu_ms: float | None = None,
+    gpu_ms: float | None = None,
+    cpu_from: str | PathLike[str] | None = None,
+    progress: bool = False,
+) -> Explanation:
+    """Gives each missed frame a cause, and finds the cut in the load that would hold the frame rate.
+
+    Parameters
+    ----------
+    captures
+        A capture, or a list, folder or pattern of them.
+    setting
+        A `Fit`, or its folder or JSON file. Without one, the baseline is played.
+    period
+        The period to play, in place of the baseline's or the fit's.
+    miss_rate
+        The target of the cuts, as 0.001 or "0.1%". By default the one that the fit was given, or 0.1 %.
+    policy, scenario
+        Pick one of the fit's entries. With no fit, `policy` is a kind, "file.py:name" or a function.
+    set
+        Study keys to change, such as ``{"offset_us": 4000}``.
+    fps, refresh_hz, vrr_min_hz, flip_lead_us, min_pixel_share, cpu_scale, gpu_scale
+        Replace the study keys of those names.
+    stream, columns, cpu_ms, gpu_ms, cpu_from
+        How to read the files, as in `read_capture`.
+    progress
+        Whether long work shows a bar on stderr.
+
+    Returns
+    -------
+    Explanation
+        `plots.worst_episode` draws its timeline.
+    """
+    request = Request.of(setting, policy, scenario, set, miss_rate, locals())
+    reading = CaptureOptions(stream, columns, cpu_ms, gpu_ms, cpu_from)
+    return explain_request(captures, request, reading.read, progress)

@@ -1,0 +1,157 @@
+"""Gives each miss a cause, groups misses into episodes, and finds the stage behind them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from framepace.explaining.playing import COMPUTE, GRAPHICS, RENDER, UPDATE, Played
+from framepace.explaining.results import CAUSES, Cause, Episode, Stage
+from framepace.explaining.setting import Setting
+from framepace.fitting.trials import Bools, Floats, Ints
+from framepace.kernels.limits import STAGE_KEYS
+from framepace.sweeps.captures import Capture
+
+EPISODE_GAP_S = 0.25  # a longer run of good frames ends an episode
+_NOTABLE_US = 200
+
+
+def counted(causes: Ints) -> dict[Cause, int]:
+    return dict(zip(CAUSES, np.bincount(causes, minlength=len(CAUSES)).tolist(), strict=True))
+
+
+def episode_starts(frames: Ints, fps: float) -> Ints:
+    """The places in a rising list of frames where an episode begins."""
+    return np.flatnonzero(np.diff(frames, prepend=-np.inf) > max(EPISODE_GAP_S * fps, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Misses:
+    """The missed frames of one play. Arrays have an entry for each."""
+
+    played: Played
+    setting: Setting
+
+    @cached_property
+    def frames(self) -> Ints:
+        return np.flatnonzero(self.played.missed)
+
+    def _is_on_time_from_zero(self) -> Bools:
+        """By frame: whether it is on time when the whole capture is played at offset 0 and its period."""
+        played, period = self.played, self.played.period
+        on_time = np.zeros(played.frames, bool)
+        if not (
+            played.column("deadline_us") - played.column("origin_us") < period * played.machine.interval_us
+        ).any():
+            return on_time
+        for each in np.unique(period[self.frames]).tolist():
+            unpaced = Played.of(self.setting.at_fixed_offset(each), played.recording)
+            # Under variable refresh, a frame that is a little late is not seen to be.
+            fails = unpaced.missed if played.is_variable_refresh else unpaced.missed | unpaced.late
+            on_time |= (period == each) & ~fails
+        # A step to a longer period repeats a picture whatever the offset.
+        return on_time & (played.late | (period <= np.roll(period, 1)))
+
+    @cached_property
+    def causes(self) -> Ints:
+        """Indices into CAUSES."""
+        played, interval_us = self.played, self.played.machine.interval_us
+        applies = [
+            played.cpu_us > interval_us,
+            played.gpu_us > interval_us,
+            played.unhindered_us > played.period * interval_us,
+            self._is_on_time_from_zero(),
+            played.missed,
+        ]
+        first: Ints = np.array(applies)[:, self.frames].argmax(axis=0)
+        return first
+
+    @cached_property
+    def culprits(self) -> Ints:
+        """The frame whose work is behind each miss: itself, or the longest of those in flight with it."""
+        in_flight = np.maximum(self.frames[:, None] - np.arange(self.played.machine.max_period + 1), 0)
+        longest = self.frames - self.played.unhindered_us[in_flight].argmax(axis=1)
+        return np.where(self.causes < CAUSES.index("late_start"), self.frames, longest)
+
+    def episodes(self, name: str, capture: Capture) -> list[Episode]:
+        played, rows = self.played, capture.row_numbers
+
+        def time_s(frame: int) -> float | None:
+            return None if capture.times_s is None else float(capture.times_s[frame])
+
+        def episode(frames: Ints, causes: Ints, culprits: Ints) -> Episode:
+            first, last, counts = int(frames[0]), int(frames[-1]), counted(causes)
+            heaviest = int(culprits[played.unhindered_us[culprits].argmax()])
+            commonest = max(CAUSES[:-1], key=counts.__getitem__)
+            return Episode(
+                capture=name,
+                first_row=int(rows[first]),
+                last_row=int(rows[last]),
+                first_frame=first,
+                last_frame=last,
+                start_s=time_s(first),
+                end_s=time_s(last),
+                misses=len(frames),
+                cause=commonest if counts[commonest] else "knock_on",
+                causes={cause: count for cause, count in counts.items() if count},
+                lost_us=int(played.lost_us[frames].sum()),
+                heaviest_row=int(rows[heaviest]),
+                heaviest_frame=heaviest,
+                heaviest_s=time_s(heaviest),
+                cpu_us=int(played.cpu_us[heaviest]),
+                gpu_us=int(played.gpu_us[heaviest]),
+            )
+
+        starts = episode_starts(self.frames, played.fps)
+        parts = (np.split(each, starts)[1:] for each in (self.frames, self.causes, self.culprits))
+        return list(map(episode, *parts))
+
+
+def stage_names(means_us: Floats) -> dict[int, str]:
+    """By index, each stage with any work. One that holds all of its processor's goes by that name."""
+    names = {UPDATE: "CPU update", RENDER: "CPU render", GRAPHICS: "GPU graphics", COMPUTE: "GPU compute"}
+    busy = {index: name for index, name in names.items() if means_us[index]}
+    processors = [name[:3] for name in busy.values()]
+    return {index: name if processors.count(name[:3]) > 1 else name[:3] for index, name in busy.items()}
+
+
+def stage_key(index: int) -> str:
+    return STAGE_KEYS[index].removesuffix("_ms")
+
+
+def mean_loads_us(plays: Sequence[Played]) -> Floats:
+    """By stage, over all the frames."""
+    means_us: Floats = np.sum([each.loads_us.sum(axis=0) for each in plays], axis=0) / sum(
+        each.frames for each in plays
+    )
+    return means_us
+
+
+def stages_of(misses: Sequence[Misses], as_fitted: Sequence[Played]) -> list[Stage]:
+    """`as_fitted` are plays of the captures that the setting was fitted on, if those are at hand."""
+    means_us = mean_loads_us([each.played for each in misses])
+    culprits_us = np.concatenate([each.played.loads_us[each.culprits] for each in misses])
+    fitted_us = mean_loads_us(as_fitted) if as_fitted else np.zeros(len(STAGE_KEYS))
+    names = stage_names(means_us)
+    is_comparable = names == stage_names(fitted_us)  # other tools divide the same work differently
+    return [
+        Stage(
+            key=stage_key(index),
+            name=name,
+            mean_us=means_us[index],
+            missed_mean_us=culprits_us[:, index].mean() if len(culprits_us) else None,
+            fitted_mean_us=fitted_us[index] if is_comparable else None,
+        )
+        for index, name in names.items()
+    ]
+
+
+def blamed_stage(stages: Sequence[Stage]) -> Stage | None:
+    """The stage furthest over its usual time in the misses or, if none stands out, the longest."""
+
+    def blame(stage: Stage) -> tuple[float, float]:
+        over_us = (stage.missed_mean_us or 0) - (stage.fitted_mean_us or stage.mean_us)
+        return over_us if over_us > _NOTABLE_US else 0, stage.mean_us
+
+    return max((each for each in stages if each.missed_mean_us is not None), key=blame, default=None)

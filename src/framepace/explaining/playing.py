@@ -1,0 +1,153 @@
+"""Plays one setting on one capture, and keeps what happened to each of the capture's frames."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from framepace.fitting.judging import VRR_SLIP
+from framepace.fitting.replays import replayed
+from framepace.fitting.trials import Bools, Floats, Ints
+from framepace.kernels.job import Machine
+from framepace.kernels.limits import STAGE_KEYS
+from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.base.variables import trace_dataset
+from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.simulate.tracing import trace_columns
+from framepace.sweeps.study.grid import Grid
+from framepace.sweeps.study.machine import machine_of
+from framepace.sweeps.study.parameters import value_of
+
+UPDATE, RENDER, KICKOFF, GRAPHICS, COMPUTE = range(len(STAGE_KEYS))
+
+
+def most_behind(machine: Machine, target: float) -> float:
+    """The late rate or, under variable refresh, the repeat rate that a target allows (docs/model.md)."""
+    return target + VRR_SLIP if machine.longest_wait_us else target * machine.max_period
+
+
+@dataclass(frozen=True, eq=False)
+class Played:
+    """Arrays have an entry for each frame, in the capture's order. It is played as `fit` plays it."""
+
+    grid: Grid
+    traced: dict[str, Ints]  # in the order played, from the start of warm-up
+
+    @classmethod
+    def of(cls, setting: Grid, recording: Recording) -> Self:
+        grid = replayed(setting, recording)
+        grid = grid.with_run(warmup=max(grid.run.warmup, 1))  # so that each frame has one before it
+        traced = trace_columns(grid)
+        if len(traced["flip_us"]) < len(traced["loads_us"]):
+            raise InputError(
+                f"{recording}: the fit's GPU program hangs on these loads; mend it and fit again"
+            )
+        return cls(grid, traced)
+
+    @cached_property
+    def machine(self) -> Machine:
+        return machine_of(self.grid.parameters)
+
+    @property
+    def recording(self) -> Recording:
+        recording: Recording = self.grid.parameters["capture"]
+        return recording
+
+    @property
+    def frames(self) -> int:
+        return self.grid.run.frames
+
+    @property
+    def fps(self) -> float:
+        return 1e6 / self.machine.interval_us
+
+    @property
+    def is_variable_refresh(self) -> bool:
+        return self.machine.longest_wait_us > 0
+
+    @property
+    def has_render_thread(self) -> bool:
+        given = self.grid.parameters["render_thread"]
+        return bool(self.recording.render_thread is not False if given is None else given)
+
+    def _in_capture_order(self, values: Ints) -> Ints:
+        """The capture's first frames serve as warm-up, and are measured when it comes round to them again."""
+        return np.roll(values[-self.frames :], self.grid.run.warmup, axis=0)
+
+    def column(self, name: str) -> Ints:
+        return self._in_capture_order(self.traced[name])
+
+    def trace_around(self, frame: int, number: int, reach: int) -> xr.Dataset:
+        """The trace of so many frames on each side of one, which is given that number."""
+        place = self.grid.run.warmup + (frame - self.grid.run.warmup) % self.frames
+        kept = slice(max(place - reach, 0), place + reach)
+        attrs = {"interval_us": self.machine.interval_us, "refresh_us": self.machine.refresh_us}
+        columns = {name: values[kept] for name, values in self.traced.items()}
+        trace = trace_dataset(columns, {"policy": self.grid.name, **attrs})
+        return trace.assign_coords(frame=trace["frame"] + kept.start - place + number)
+
+    @cached_property
+    def missed(self) -> Bools:
+        return self.column("missed") > 0
+
+    @cached_property
+    def late(self) -> Bools:
+        return self.column("late") > 0
+
+    @cached_property
+    def lost_us(self) -> Ints:
+        """How much longer than an interval the picture before each frame stayed up."""
+        return self._in_capture_order(np.diff(self.traced["flip_us"])) - self.machine.interval_us
+
+    @property
+    def achieved_fps(self) -> float:
+        return 1e6 / (self.machine.interval_us + float(self.lost_us.mean()))
+
+    @property
+    def period(self) -> Ints:
+        """The one in force for each frame."""
+        return -((self.column("origin_us") - self.column("deadline_us")) // self.machine.interval_us)
+
+    @cached_property
+    def loads_us(self) -> Ints:
+        """By frame and stage, after any scale and scaler. A GPU program's timed work counts as graphics."""
+        loads_us = self.column("loads_us")
+        timed_us = loads_us[:, len(STAGE_KEYS) :].sum(axis=1)
+        loads_us[:, GRAPHICS] = self.column("gpu_us") - loads_us[:, COMPUTE] + timed_us
+        return loads_us[:, : len(STAGE_KEYS)]
+
+    @cached_property
+    def cpu_us(self) -> Ints:
+        """The work of the busiest thread."""
+        threads_us = self.loads_us[:, [UPDATE, RENDER]]
+        cpu_us: Ints = threads_us.max(axis=1) if self.has_render_thread else threads_us.sum(axis=1)
+        return cpu_us
+
+    @cached_property
+    def gpu_us(self) -> Ints:
+        return self.loads_us[:, GRAPHICS] + self.loads_us[:, COMPUTE]
+
+    @cached_property
+    def unhindered_us(self) -> Ints:
+        """From a frame's start until the display can take it, with no earlier frame in its way."""
+        update, render, kickoff, graphics, compute = self.loads_us.T
+        lead_us: int = value_of(self.grid.parameters, "display", "flip_lead_us")
+        total_us: Ints = (
+            update + np.maximum(np.minimum(kickoff, render) + graphics, render) + compute + lead_us
+        )
+        return total_us
+
+    @property
+    def behind(self) -> Floats:
+        """What each frame adds to the late rate or, under variable refresh, to the repeat rate."""
+        if not self.is_variable_refresh:
+            return self.late.astype(float)
+        return self.lost_us / (self.machine.interval_us + float(self.lost_us.mean()))
+
+    @property
+    def rate(self) -> float:
+        """The least target that this play meets."""
+        at_zero, at_one = (most_behind(self.machine, target) for target in (0, 1))
+        return max(float(self.missed.mean()), (float(self.behind.mean()) - at_zero) / (at_one - at_zero))

@@ -1,0 +1,36 @@
+"""The pipeline around one of an explanation's episodes."""
+
+from matplotlib.figure import Figure
+
+from framepace.explaining import Episode, Explanation
+from framepace.plots.pipeline import timeline
+from framepace.plots.subplots import Panels
+from framepace.plots.traces import TracedSetting
+
+_FRAMES_BEFORE, _NEIGHBOURS = 2, 16
+
+
+def worst_episode(
+    explanation: Explanation, ax: Panels = None, *, episode: Episode | None = None, frames: int = 6
+) -> Figure:
+    """The timeline around the heaviest frame of the worst episode or, with no miss, of the first capture.
+
+    Parameters
+    ----------
+    explanation
+        What `explain` returned.
+    ax
+        Axes to draw on.
+    episode
+        Another of its episodes.
+    frames
+        How many frames to show. The heaviest is numbered by its row in the capture, and the rest from that.
+    """
+    episode = episode or next(iter(explanation.worst_episodes), None)
+    name = episode.capture if episode else explanation.captures[0].name
+    capture, played = explanation.play_of(name)
+    frame = episode.heaviest_frame if episode else int(played.unhindered_us.argmax())
+    row, before = int(capture.row_numbers[frame]), min(_FRAMES_BEFORE, frame, frames - 1)
+    trace = played.trace_around(frame, row, frames + _NEIGHBOURS)
+    traced = TracedSetting(trace, explanation.settings, {"capture": name, "row": row}, ())
+    return timeline([traced], ax, first_frame=max(row - before, int(trace["frame"][0])), frames=frames)
