@@ -6,6 +6,8 @@ usual gives up pixels from that share, if it would otherwise be at risk.
 
 from .policy import ScalerFrame, State
 
+CLOCK_NOISE_US = 100  # how far a budget that a game measures may be off
+
 
 def follow_gpu(frame: ScalerFrame, state: State, haste: float) -> None:
     """Keeps the GPU's time at full resolution, and the mean size of the errors in forecasting it."""
@@ -24,10 +26,8 @@ def follow_gpu(frame: ScalerFrame, state: State, haste: float) -> None:
 
 def follow_period(frame: ScalerFrame, state: State) -> float:
     """The seen frame's budget, rounded up to whole intervals."""
-    longer, shorter = (
-        frame.budget_us > state.period_us,
-        frame.budget_us <= state.period_us - frame.interval_us,
-    )
+    longer = frame.budget_us > state.period_us + CLOCK_NOISE_US
+    shorter = frame.budget_us < state.period_us - frame.interval_us - CLOCK_NOISE_US
     state.period_us += frame.interval_us * (1.0 * longer - shorter)
     return max(state.period_us, frame.budget_us)
 
@@ -40,7 +40,7 @@ def auto_scaler(frame: ScalerFrame, state: State, max_step: float = 0.1, dead_zo
     max_step
         The most that the share moves from one frame to the next.
     dead_zone
-        How much later than usual a frame must be to give up pixels, in mean deviations of that lateness.
+        How much later than usual a frame must be to give up pixels, in mean deviations of the CPU's time.
     """
     haste = max(1 / frame.count, 0.02)
     follow_gpu(frame, state, haste)
@@ -48,18 +48,22 @@ def auto_scaler(frame: ScalerFrame, state: State, max_step: float = 0.1, dead_zo
 
     # The policy can start a frame as early as offset 0, so the steady share may use the whole period.
     period_us = follow_period(frame, state)
-    other_us = min(frame.duration_us - frame.gpu_us, period_us)
-    state.other_us += haste * (other_us - state.other_us)
-    room_us = min(frame.gpu_budget_us, 0.99 * period_us - state.other_us - 3 * state.slack_spread_us)
+    # Updates are clipped, so that a hitch does not cost pixels for seconds.
+    reach_us = 4 * state.other_spread_us + 0.03 * period_us
+    if frame.count == 1:
+        state.other_us = min(frame.duration_us - frame.gpu_us, 0.5 * period_us)
+    move_us = min(frame.duration_us - frame.gpu_us - state.other_us, reach_us)
+    state.other_us += haste * move_us
+    state.other_spread_us += haste * (abs(move_us) - state.other_spread_us)
+    room_us = min(frame.gpu_budget_us, 0.99 * period_us - state.other_us - 3 * state.other_spread_us)
     steady_us = min(room_us - 3 * noise_us, state.full_us)
 
     # Cuts are measured from the usual slack. Otherwise the policy, which starts frames later until some
     # miss, would spend every pixel on latency.
     slack_us = frame.remaining_us - steady_us
-    lateness_us = state.slack_us - slack_us if frame.count > 1 else 0.0
-    state.slack_us = slack_us + (1 - haste) * lateness_us
-    unusual_us = lateness_us - dead_zone * state.slack_spread_us - noise_us
-    state.slack_spread_us += haste * (min(abs(lateness_us), 0.2 * period_us) - state.slack_spread_us)
+    usual_us = state.slack_us if frame.count > 1 else slack_us
+    unusual_us = usual_us - slack_us - dead_zone * state.other_spread_us - noise_us
+    state.slack_us = usual_us + haste * max(slack_us - usual_us, -0.2 * period_us)
     overrun_us = min(frame.render_to_done_us - frame.gpu_us, state.other_us) - slack_us
     cut_us = max(min(unusual_us, overrun_us + 4 * noise_us + 200), overrun_us, 0.0)
 

@@ -21,7 +21,7 @@ PINNED = {
     "steps scaler": (1, "ffa57d9fd9a1"),
     "unity scaler": (1, "7cb751b5bee6"),
     "valve scaler": (1, "4a9e03160ce9"),
-    "auto scaler": (1, "a72ebe4b5757"),
+    "auto scaler": (1, "4932be02e558"),
 }
 
 

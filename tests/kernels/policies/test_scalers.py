@@ -91,3 +91,10 @@ def test_auto_trades_pixels_for_frames_that_start_late_as_far_as_it_may():
     assert 0.019 < np.abs(np.diff(limited.pixel_share)).max() <= 0.02
     assert free.latency_us.mean() < still.latency_us.mean() - 1000
     assert free.missed.mean() < 0.012 and free.pixel_share.mean() > 0.85
+
+
+def test_auto_gives_up_few_pixels_for_a_hitch():
+    cpu_us = 3000 * noise(0.03)
+    cpu_us[1300] = 150_000
+    share = played(cpu_us, 15_000 * noise(0.02, 2)).pixel_share
+    assert share[1010:1070].mean() > share[900:1000].mean() - 0.03
