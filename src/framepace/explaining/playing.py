@@ -13,7 +13,7 @@ from framepace.fitting.trials import Bools, Floats, Ints
 from framepace.kernels.job import Machine
 from framepace.kernels.limits import STAGE_KEYS
 from framepace.sweeps.base.errors import InputError
-from framepace.sweeps.base.variables import trace_dataset
+from framepace.sweeps.base.variables import TRACE_VARIABLES, trace_dataset
 from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.simulate.tracing import trace_columns
 from framepace.sweeps.study.grid import Grid
@@ -21,6 +21,7 @@ from framepace.sweeps.study.machine import machine_of
 from framepace.sweeps.study.parameters import value_of
 
 UPDATE, RENDER, KICKOFF, GRAPHICS, COMPUTE = range(len(STAGE_KEYS))
+_INSTANTS = {name for name in TRACE_VARIABLES if name.endswith("_us")} - {"latency_us", "request_us"}
 
 
 def most_behind(machine: Machine, target: float) -> float:
@@ -37,7 +38,8 @@ class Played:
 
     @classmethod
     def of(cls, setting: Grid, recording: Recording) -> Self:
-        grid = replayed(setting, recording)
+        # A setting's study has a stand-in load, which would take the place of the capture's.
+        grid = replayed(setting.with_values(**dict.fromkeys(STAGE_KEYS)), recording)
         grid = grid.with_run(warmup=max(grid.run.warmup, 1))  # so that each frame has one before it
         traced = trace_columns(grid)
         if len(traced["flip_us"]) < len(traced["loads_us"]):
@@ -79,12 +81,16 @@ class Played:
     def column(self, name: str) -> Ints:
         return self._in_capture_order(self.traced[name])
 
-    def trace_around(self, frame: int, number: int, reach: int) -> xr.Dataset:
-        """The trace of so many frames on each side of one, which is given that number."""
+    def trace_around(self, frame: int, reach: int, number: int, time_s: float | None) -> xr.Dataset:
+        """So many frames on each side of one, which is given that number and, to an interval, that time."""
         place = self.grid.run.warmup + (frame - self.grid.run.warmup) % self.frames
         kept = slice(max(place - reach, 0), place + reach)
         attrs = {"interval_us": self.machine.interval_us, "refresh_us": self.machine.refresh_us}
         columns = {name: values[kept] for name, values in self.traced.items()}
+        if time_s is not None:
+            ahead_us = int(self.traced["origin_us"][place] - 1e6 * time_s)
+            ahead_us -= ahead_us % self.machine.interval_us
+            columns |= {name: columns[name] - ahead_us for name in _INSTANTS}
         trace = trace_dataset(columns, {"policy": self.grid.name, **attrs})
         return trace.assign_coords(frame=trace["frame"] + kept.start - place + number)
 

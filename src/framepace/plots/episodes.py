@@ -31,6 +31,7 @@ def worst_episode(
     capture, played = explanation.play_of(name)
     frame = episode.heaviest_frame if episode else int(played.unhindered_us.argmax())
     row, before = int(capture.row_numbers[frame]), min(_FRAMES_BEFORE, frame, frames - 1)
-    trace = played.trace_around(frame, row, frames + _NEIGHBOURS)
+    time_s = None if capture.times_s is None else float(capture.times_s[frame])
+    trace = played.trace_around(frame, frames + _NEIGHBOURS, row, time_s)
     traced = TracedSetting(trace, explanation.settings, {"capture": name, "row": row}, ())
     return timeline([traced], ax, first_frame=max(row - before, int(trace["frame"][0])), frames=frames)
