@@ -220,3 +220,8 @@ def test_a_fit_that_a_shell_saved_as_utf_16_loads(tmp_path):
 def test_scaling_under_variable_refresh_keeps_pixels_too():
     best = framepace.fit(game(20, noise=0.002), min_pixel_share=0.3, vrr_min_hz=48, period=1, **FIXED).best
     assert best.verdict == "met" and 0.7 < best.pixel_share_mean < 0.76
+
+
+def test_the_heaviest_level_decides_even_where_none_misses():
+    levels = [game(gpu_ms, noise=0, frames=200, name=f"{gpu_ms}.csv") for gpu_ms in (5, 9, 7)]
+    assert framepace.fit(levels, period=1, **FIXED).best.decided_by == "9.csv"

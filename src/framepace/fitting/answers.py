@@ -8,7 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from framepace.fitting.checks import Checks, excess_by_capture, frontier_of, margin_of, neighbours_of
+from framepace.fitting.checks import (
+    Checks,
+    deciding_capture,
+    excess_by_capture,
+    frontier_of,
+    margin_of,
+    neighbours_of,
+)
 from framepace.fitting.entries import CaptureScore, Recommendation, Score, Verdict
 from framepace.fitting.families import Family, named
 from framepace.fitting.holdout import holdout_of
@@ -89,9 +96,7 @@ def _recommendation(search: Search, checks: Checks | None) -> Recommendation:
         is_short = trials.frames.min() < frames_needed(baseline.limits.miss_rate[0])
         verdict = "unproven" if is_short or (holdout and holdout.clearly_misses) else "met"
     several = len(search.replays) > 1
-    deciding = (
-        int((shortfall if shortfall.max() > 0 else excess_by_capture(search)).argmax()) if several else 0
-    )
+    deciding = int(shortfall.argmax()) if shortfall.max() > 0 or not several else deciding_capture(search)
     today = baseline.score
     return entry(family, baseline.game.scenario, score, verdict).model_copy(
         update={

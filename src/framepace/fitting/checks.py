@@ -26,22 +26,30 @@ _FASTER_ALLOWANCES, _SAFER_ALLOWANCES = 3, -0.75  # added to the target
 _NOTABLY_FASTER = 0.97
 
 
+def _excess_around_winner(search: Search) -> Floats:
+    """By setting of its family, nearest first, and by capture: how far over the target it is likely to be."""
+    (family, position), trials = search.chosen, search.trials
+    played = pooled(search.families, trials[is_whole(trials) & (trials.family == family)])
+    excess = excess_rates(search.families, played, search.reference(is_whole), search.baseline.limits)
+    return excess[np.argsort(np.abs(played.position - position), kind="stable")]
+
+
 def excess_by_capture(search: Search) -> Floats:
     """How far over each capture's target the winner is likely to be."""
-    (family, position), trials = search.chosen, search.trials
-    played = pooled(
-        search.families, trials[is_whole(trials) & (trials.family == family) & (trials.position == position)]
-    )
-    excess: Floats = excess_rates(
-        search.families, played, search.reference(is_whole), search.baseline.limits
-    )[0]
+    excess: Floats = _excess_around_winner(search)[0]
     return excess
+
+
+def deciding_capture(search: Search) -> int:
+    """The capture that fails first as the setting moves from the winner's."""
+    excess = _excess_around_winner(search)
+    return int(excess[(excess.max(axis=1) > 0).argmax()].argmax())
 
 
 def _played(search: Search, cell: Grid) -> Grid:
     """On the capture that decided the winner, or the draws that confirmed it."""
     if search.replays:
-        return search.replays[int(excess_by_capture(search).argmax())].played(cell)
+        return search.replays[deciding_capture(search)].played(cell)
     return cell.with_run(seed=fresh_seed(cell.run), devices=check_devices(cell.run, search.goal.target))
 
 

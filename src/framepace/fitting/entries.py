@@ -102,7 +102,7 @@ class Recommendation(Score):
     confirmed_frames: int = 0  # behind the figures; 0 where they are a cell of the sweep, unsearched
     baseline: Score | None = None
     captures: list[CaptureScore] = []  # where there are several
-    decided_by: str | None = None  # the capture that comes nearest to its target
+    decided_by: str | None = None  # the capture that fails first at a later start
     faster: Alternative | None = None  # these two for a scenario's best policy only
     safer: Alternative | None = None
     as_listed: Score | None = None  # the study's own offset or margin, where it lists just one
