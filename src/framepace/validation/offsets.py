@@ -52,7 +52,8 @@ SCANLINE = Rule(
 
 def _same_offset(requested_us: Ints, in_force_us: Ints, timeline: Timeline) -> Flags:
     """A console may report the offset in force either as it was asked for or rounded to a line."""
-    return np.less_equal(np.abs(requested_us - in_force_us), timeline.refresh_us / _FEWEST_LINES)
+    same: Flags = np.abs(requested_us - in_force_us) <= timeline.refresh_us / _FEWEST_LINES
+    return same
 
 
 def _latched(timeline: Timeline, blurred_flips: Flags) -> tuple[Ints, Flags]:
@@ -120,7 +121,8 @@ def _without_trend(values: Floats, offset_us: Floats) -> Floats:
     """Takes out a constant delay, and the slope that a nominal 60 Hz leaves on a 59.94 Hz clock."""
     centred_us = offset_us - offset_us.mean()
     slope = float(centred_us @ values / (centred_us @ centred_us))
-    return np.subtract(values - values.mean(), slope * centred_us)
+    rest: Floats = values - values.mean() - slope * centred_us
+    return rest
 
 
 def _sawtooth(lines: int, refresh_us: float, offset_us: Floats, error_us: Floats) -> _Sawtooth:
