@@ -227,7 +227,7 @@ def test_file_of_another_kind_is_told_the_header(saved):
 def test_one_early_flip_is_enough_where_no_frame_waited(validated):
     log = log_of(CALM)
     log.loc[100, "period"] = 2
-    assert validated(log).rules["flip_not_early"].verdict == "disagrees"
+    assert validated(log.drop(99)).rules["flip_not_early"].verdict == "disagrees"
 
 
 def test_confirmed_latch_gives_a_skipped_slots_offset(validated):

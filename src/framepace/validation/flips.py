@@ -135,6 +135,10 @@ class Flips:
             self._predicted(self._earliest_us, shift_us) for shift_us in (-guard_us, 0, guard_us)
         )
         unhindered_us = self._predicted(self._next_vblank_us, guard_us)
+        # A flip ahead of its deadline shows without the row before, wherever the frame lies on the grid.
+        on_grid = (flip_us % timeline.refresh_us == 0) & timeline.follows.any()
+        on_grid &= np.abs(timeline.origin_us - timeline.slot_start_us - timeline.offset_us) <= tolerance_us
+        could_be_early = timeline.follows & (unhindered_us < deadline_us - tolerance_us)
         return [
             score(
                 FLIP,
@@ -147,7 +151,7 @@ class Flips:
             score(
                 FLIP_NOT_EARLY,
                 timeline.labels,
-                tested=timeline.follows & (unhindered_us < deadline_us - tolerance_us),
+                tested=could_be_early | (on_grid & (flip_us < deadline_us)),
                 agrees=flip_us >= deadline_us - tolerance_us,
                 guess_agrees=flip_us <= unhindered_us + tolerance_us,
                 describe=lambda n: (
