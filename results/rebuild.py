@@ -95,7 +95,7 @@ def assumptions() -> None:
     ]
     pd.concat(tables).to_csv(ASSUMPTIONS / "study.csv", index=False, lineterminator="\n")
     shifts_us = findings.lead_shifts_us()
-    subplots = Subplots(None, widths=(1, 1), sharex=True, sharey=True)
+    subplots = Subplots(None, widths=(1, 1), shared=True)
     for panel, (policy, shift_us), colour in zip(subplots.panels, shifts_us.items(), PALETTE, strict=False):
         panel.barh(range(len(shift_us)), shift_us, color=colour)
         for row in shift_us.isna().to_numpy().nonzero()[0]:

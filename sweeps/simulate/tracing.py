@@ -79,6 +79,8 @@ def trace_grid(grid: Grid, device: int = 0, commands: bool = False) -> "xr.Datas
         "refresh_us": job.machine.refresh_us,
         "hung": int(len(columns["slot"]) < job.warmup + job.frames),
     }
+    if job.machine.longest_wait_us:
+        attrs["variable_refresh"] = 1
     traced = trace_dataset(columns, attrs, columns["pixel_share"] / FULL_SHARE if job.scaling else None)
     if commands and (program := grid.parameters.get("gpu_program")):
         traced = traced.merge(_command_times(program, columns["marks_us"]), combine_attrs="override")

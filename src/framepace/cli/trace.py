@@ -96,7 +96,7 @@ def _pictures(
     from framepace.plots.saving import picture_of
     from framepace.plots.traces import TracedSetting
 
-    runs = [TracedSetting(traced, {}, choices, ())]
+    runs = [TracedSetting(traced, {key: str(value) for key, value in choices.items()})]
     figures = {timeline: plots.timeline(runs, first_frame=first_frame, frames=frames)} if timeline else {}
     figures |= {offsets: plots.offset_over_time(runs)} if offsets else {}
     return {path: picture_of(figure, path.suffix or path.name) for path, figure in figures.items()}

@@ -73,6 +73,9 @@ def spans_of(trace: "xr.Dataset") -> list[Span]:
 
 
 def vblanks_us(trace: "xr.Dataset", start_us: float, end_us: float) -> range:
+    """A display with variable refresh has no grid of them."""
+    if trace.attrs.get("variable_refresh"):
+        return range(0)
     refresh_us = int(trace.attrs["refresh_us"])
     return range(-(-int(start_us) // refresh_us) * refresh_us, int(end_us) + 1, refresh_us)
 
@@ -80,7 +83,8 @@ def vblanks_us(trace: "xr.Dataset", start_us: float, end_us: float) -> range:
 def _events(trace: "xr.Dataset") -> Iterator[dict[str, object]]:
     spans = spans_of(trace)
     waiting = sorted({span.track for span in spans if span.track.startswith(_FLIP_QUEUE)})
-    tracks = [ORIGINS, UPDATE, RENDER, *_QUEUES.values(), *waiting, DISPLAY, VBLANKS]
+    tracks = [ORIGINS, UPDATE, RENDER, *_QUEUES.values(), *waiting, DISPLAY]
+    tracks += [] if trace.attrs.get("variable_refresh") else [VBLANKS]
     threads = {track: number for number, track in enumerate(tracks, 2)}
     yield {"ph": "M", "name": "process_name", "args": {"name": f"framepace {trace.attrs.get('policy', '')}"}}
     for track, tid in threads.items():
@@ -117,6 +121,9 @@ def _events(trace: "xr.Dataset") -> Iterator[dict[str, object]]:
         yield instant(DISPLAY, "Missed flip" if frame["missed"] else "Flip", frame["flip_us"], **frame)
         for name, key in (("Latency", "latency_us"), ("Requested offset", "request_us")):
             yield {"ph": "C", "name": name, "ts": frame["flip_us"], "args": {"us": frame[key]}}
+    if "pixel_share" in trace:
+        for at_us, share in zip(trace["flip_us"].values.tolist(), trace["pixel_share"].values.tolist(), strict=True):
+            yield {"ph": "C", "name": "Pixel share", "ts": at_us, "args": {"share": share}}
     if "command_start_us" in trace:  # signals, writes and waits that pass at once have no span
         starts, ends = (
             trace[f"command_{edge}_us"].transpose("frame", "command").values for edge in ("start", "end")

@@ -8,6 +8,7 @@ from framepace.plots.heat_maps import heat_map
 from framepace.plots.over_time import latency_distribution, offset_over_time
 from framepace.plots.overview import capture_overview
 from framepace.plots.pipeline import timeline
+from framepace.plots.pixels import latency_against_pixels
 from framepace.plots.saving import save
 from framepace.plots.sweep_curves import curves
 
@@ -18,6 +19,7 @@ __all__ = [
     "formula",
     "frontier",
     "heat_map",
+    "latency_against_pixels",
     "latency_distribution",
     "offset_over_time",
     "save",

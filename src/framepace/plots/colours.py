@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from matplotlib.colors import to_hex, to_rgb
 
@@ -14,20 +14,34 @@ PALETTE = (
 )
 INK, FAINT, RULE, SHADE = "#1a1a1a", "#595959", "#e3e3e3", "#efefef"
 LOAD, GAP = "#8c8c8c", "#9a9a9a"
-MISS_MARK: dict[str, Any] = {
-    "marker": "X",
-    "markersize": 7,
-    "color": INK,
-    "markeredgecolor": "white",
-    "markeredgewidth": 0.4,
-    "linestyle": "",
-}
 _MARKERS = "osD^P<X>hpd"
+
+
+class LineStyle(TypedDict, total=False):
+    """The properties of a Matplotlib line that the figures set."""
+
+    color: str
+    linestyle: str
+    linewidth: float
+    marker: str
+    markersize: float
+    markeredgecolor: str
+    markeredgewidth: float
+    markerfacecolor: str
+
+
+def miss_markers(size: float = 7) -> LineStyle:
+    return LineStyle(
+        marker="X", markersize=size, color=INK, markeredgecolor="white", markeredgewidth=size / 20, linestyle=""
+    )
 
 
 class Look(NamedTuple):
     colour: str
     marker: str
+
+
+BASELINE_LOOK = Look(FAINT, "s")
 
 
 def policy_looks(names: Iterable[str]) -> dict[str, Look]:

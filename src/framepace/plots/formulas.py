@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,20 +10,20 @@ from matplotlib.figure import Figure
 from framepace.fitting import Fit, Formula, Recommendation
 from framepace.fitting.formulas import setting_of
 from framepace.fitting.wording import formula_expression, rate_text
-from framepace.plots.colours import FAINT, Look, policy_looks, tint
+from framepace.plots.colours import FAINT, LineStyle, Look, policy_looks, tint
 from framepace.plots.labels import axis_label, capitalised, describe, in_sentence, shorten
 from framepace.plots.scales import Ruler
 from framepace.plots.selection import Values
 from framepace.plots.sources import Folder, agree, check_scenario_keys, fit_of, of_policy, scenario_of
-from framepace.plots.subplots import Panels, Subplots
+from framepace.plots.subplots import Panels, Subplots, axes_given
 from framepace.sweeps.base.errors import InputError
 
-LATENCY = "latency_mean_us"
+LATENCY, ANIMATION_ERROR = OUTCOMES = "latency_mean_us", "animation_error_us"
 _MOST_COLUMNS, _MOST_WRITTEN = 4, 8
 _TYPESET = {" * ": " ", "-": "\N{MINUS SIGN}", "^2": "²", "^3": "³"}
 
 
-def scenario_values(fit: Fit) -> dict[str, list[Any]]:
+def scenario_values(fit: Fit) -> dict[str, list[bool | int | float | str]]:
     """The scenario's parameters that vary, the most telling first, with their values in order."""
     values = {
         key: list(dict.fromkeys(each.scenario[key] for each in fit.recommendations))
@@ -39,6 +38,17 @@ def scenario_values(fit: Fit) -> dict[str, list[Any]]:
     }
 
 
+def trend_names(shown: Sequence[Recommendation]) -> list[str]:
+    """What can be drawn of these recommendations along a scenario's key."""
+    settings = {setting_of(each) for each in shown}
+    animated = any(each.animation_error_us >= 0 for each in shown)  # a fit of an earlier release has none
+    return [*(name for name in ("offset_us", "margin_us") if name in settings), *OUTCOMES[: 1 + animated]]
+
+
+def height_of(chosen: Recommendation, name: str) -> float:
+    return float(getattr(chosen, name)) / 1000 if name in OUTCOMES else float(chosen.settings[name])
+
+
 def _draw_points(
     subplots: Subplots,
     panel: Axes,
@@ -51,25 +61,16 @@ def _draw_points(
     """One policy's recommendations. A longer period is darker, and a target not met is hollow."""
     periods = sorted({int(each.settings["period"]) for each in own})
     size = 4.5 if len(own) < 40 else 2.5
-    if name == LATENCY and ruler.numeric:
-        joined = sorted((ruler.position(each.scenario[x]), each.latency_mean_us / 1000) for each in own)
+    if name in OUTCOMES and ruler.numeric:
+        joined = sorted((ruler.position(each.scenario[x]), height_of(each, name)) for each in own)
         panel.plot(*zip(*joined, strict=True), color=look.colour, linewidth=0.6, alpha=0.5)
     for period, feasible in product(periods, (True, False)):
         if part := [each for each in own if (each.settings["period"], each.feasible) == (period, feasible)]:
             colour = _period_colour(look, period)
-            style: dict[str, Any] = {
-                "color": colour,
-                "marker": look.marker,
-                "markersize": size,
-                "linestyle": "",
-            }
-            heights = [
-                each.latency_mean_us / 1000 if name == LATENCY else each.settings[name] for each in part
-            ]
+            style = LineStyle(color=colour, marker=look.marker, markersize=size, linestyle="", markeredgewidth=0.8)
+            heights = [height_of(each, name) for each in part]
             across = [ruler.position(each.scenario[x]) for each in part]
-            panel.plot(
-                across, heights, markerfacecolor=colour if feasible else "white", markeredgewidth=0.8, **style
-            )
+            panel.plot(across, heights, **(style | LineStyle(markerfacecolor=colour if feasible else "white")))
             subplots.add_to_legend(f"{shorten(own[0].policy)}, period {period}", **style)
 
 
@@ -90,7 +91,7 @@ def _largest(shown: Sequence[Recommendation], name: str) -> float:
     return max(float(each.settings[name]) for each in shown if setting_of(each) == name)
 
 
-def _period_colour(look: Look, period: Any) -> str:
+def _period_colour(look: Look, period: int) -> str:
     return tint(look.colour, -0.6 * (1 - 0.3 ** (period - 1)))
 
 
@@ -102,7 +103,25 @@ def formula(
     policy: str | None = None,
     select: Values | None = None,
 ) -> Figure:
-    """The recommended offset or margin against `x`, such as jitter, and the latency that it gives."""
+    """The recommended offset or margin against a scenario's key, with its latency and animation error.
+
+    Parameters
+    ----------
+    result
+        A fit over several scenarios, or its folder.
+    ax
+        Axes to draw in: one for the setting, or one for each kind of setting and then the latency.
+    x
+        The scenario's key, such as "jitter". By default, the one that formulas were fitted to.
+    policy
+        Draw only this policy.
+    select
+        A value for any other key of the scenario.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     fit, select = fit_of(result), select or {}
     check_scenario_keys(fit, {**select, **({x: None} if x else {})})
     values = {key: each for key, each in scenario_values(fit).items() if key not in select}
@@ -118,9 +137,7 @@ def formula(
     }
     here = [each for each in of_policy(fit.recommendations, policy) if agree(each.scenario, held)]
     shown = [each for each in here if each.settings]
-    settings = {setting_of(each) for each in shown}
-    names = [*(name for name in ("offset_us", "margin_us") if name in settings), LATENCY]
-    names = names[:1] if isinstance(ax, Axes) else names
+    names = trend_names(shown)[: axes_given(ax)]
     facets = [{column: value} for value in values[column]] if column else [{}]
     policies = list(dict.fromkeys(each.policy for each in shown))
     fitted = [
@@ -137,21 +154,23 @@ def formula(
     )
 
     if column:
-        subplots = Subplots(ax, len(names), [1] * len(facets), row_in=1.6, sharex=True, sharey="row")
+        subplots = Subplots(ax, len(names), [1] * len(facets), row_in=1.6, shared=True)
+    elif len(names) == 4:
+        subplots = Subplots(ax, 2, [1, 1], row_in=1.8)
     else:
         subplots = Subplots(ax, 1, [1] * len(names), row_in=2.3)
     for panel, (name, facet) in zip(subplots.panels, product(names, facets), strict=True):
         within = [
-            each for each in shown if agree(each.scenario, facet) and name in (LATENCY, setting_of(each))
+            each for each in shown if agree(each.scenario, facet) and name in (*OUTCOMES, setting_of(each))
         ]
         for each_policy in policies:
             if own := [each for each in within if each.policy == each_policy]:
                 _draw_points(subplots, panel, ruler, x, name, own, looks[each_policy])
         if not within:
             subplots.say_empty(panel, "No setting to recommend.")
-        elif name != LATENCY:
+        elif name not in OUTCOMES:
             panel.set_ylim(-0.04 * (top := max(_largest(shown, name), 100)), 1.06 * top)
-        ruler.mark_out(panel, "x", subplots.room_in(panel)[0])
+        ruler.draw_ticks(panel, "x", subplots.room_in(panel)[0])
         across, up = not column or name == names[-1], facet == facets[0]
         subplots.label(
             panel,
@@ -171,7 +190,7 @@ def formula(
     for panel, (name, facet) in zip(subplots.panels, product(names, facets), strict=True):
         for each in (each for each in fitted if each.setting == name and agree(each.scenario, facet)):
             along = np.linspace(*each.domain, 60)
-            colour = _period_colour(looks[each.policy], each.settings.get("period", 1))
+            colour = _period_colour(looks[each.policy], int(each.settings.get("period", 1)))
             [line] = panel.plot(along, each(along), color=colour, linewidth=1.1, zorder=1.9)
             if len(fitted) <= _MOST_WRITTEN:
                 subplots.add_to_legend(_formula_label(each, facet, fitted), line, wide=True)

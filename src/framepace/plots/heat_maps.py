@@ -1,7 +1,6 @@
 """Any variable over two parameters, with the target's contour."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -28,8 +27,8 @@ from framepace.plots.labels import (
     tick_text,
 )
 from framepace.plots.markers import anchor_of, draw_markers, place_of, recommended_at
-from framepace.plots.scales import Floats, Ruler, label_rates, rate_ticks
-from framepace.plots.selection import Values, cut, node_of, swept
+from framepace.plots.scales import Ruler, label_rates, rate_ticks
+from framepace.plots.selection import Floats, Indices, Values, cut, node_of, swept
 from framepace.plots.sources import Folder, sweep_of
 from framepace.plots.subplots import Panels, Subplots
 from framepace.plots.sweep_curves import (
@@ -60,7 +59,7 @@ def heat_axes(
     return x or free.pop(0), y or min(free, key=lambda key: (key != "jitter", not is_scenario(key)))
 
 
-def _contour_points(ruler: Ruler) -> tuple[Floats, Any]:
+def _contour_points(ruler: Ruler) -> tuple[Floats, Indices]:
     """Positions as the axis scales them, out to its edges, and their cells."""
     cells = np.arange(len(ruler.values))
     if ruler.named:  # nothing lies between two names, so the contour runs straight across each
@@ -123,7 +122,31 @@ def heat_map(
     target: float | None = None,
     select: Values | None = None,
 ) -> Figure:
-    """A panel for each variable. The contour is at `target`, or else at the fit's target."""
+    """A panel for each variable over two swept keys, with the target's contour.
+
+    Parameters
+    ----------
+    result
+        A sweep, or its folder.
+    ax
+        Axes to draw in, one for each variable.
+    x, y
+        The keys across and up. By default, the policy's main setting and a scenario's key.
+    variables
+        The sweep's variables to draw. By default, the miss rate and the mean latency.
+    policy
+        By default, the first that has those keys.
+    fit
+        Its recommendations are marked. By default, the folder's.
+    target
+        The contour's miss rate. By default, the fit's target.
+    select
+        A value for any other swept key. Those left out are held at the recommendation.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     tree, fit = sweep_of(result, fit)
     policy, node = node_of(tree, policy, x, y)
     names, select = variables_for(variables, ax), select or {}
@@ -147,15 +170,15 @@ def heat_map(
     points = [point for point in points if across.holds(point[0]) and up.holds(point[1])]
     points = points[:: -(-len(points) // _MOST_MARKS) or 1]
 
-    subplots = Subplots(ax, 1, [1] * len(names), row_in=2.6, sharey=True)
+    subplots = Subplots(ax, 1, [1] * len(names), row_in=2.6, shared=True)
     for panel, name in zip(subplots.panels, names, strict=True):
         panel.grid(False)
         _draw_cells(subplots, panel, across, up, data, name)
         if meets and fails:
             _draw_target(subplots, panel, across, up, rates, target)
         draw_markers(subplots, panel, points, "white")
-        across.mark_out(panel, "x", subplots.room_in(panel)[0])
-        up.mark_out(panel, "y", 1.4 * subplots.room_in(panel)[1])
+        across.draw_ticks(panel, "x", subplots.room_in(panel)[0])
+        up.draw_ticks(panel, "y", 1.4 * subplots.room_in(panel)[1])
         panel.set(xlim=across.edges()[[0, -1]], ylim=up.edges()[[0, -1]])
         subplots.label(panel, axis_label(x), axis_label(y) * (name == names[0]))
     return subplots.finish(

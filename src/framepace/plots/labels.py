@@ -1,13 +1,12 @@
 """Names, units and values as figures and the report print them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
 from framepace.sweeps.base.variables import SWEEP_VARIABLES, parameter_variable
 
-_NAMES = {"offset_us": "Origin offset", "offset_fraction": "Origin offset"}
+_NAMES = {"offset_us": "Origin offset", "offset_fraction": "Origin offset", "animation_error_us": "Animation error"}
 _UNITS = {"us": "µs", "1": ""}
 _RATIOS = {
     "jitter": "coefficient of variation",
@@ -60,7 +59,7 @@ def shorten(text: str, length: int = 40) -> str:
     return text if len(text) <= length else f"{text[:half]}…{text[-half:]}"
 
 
-def value_text(value: Any) -> str:
+def value_text(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if isinstance(value, float):
@@ -73,7 +72,7 @@ def tick_text(value: float, _place: float) -> str:
     return f"{round(value, 10) + 0.0:.10f}".rstrip("0").rstrip(".")[:12].replace("-", "\N{MINUS SIGN}")
 
 
-def describe(values: Mapping[str, Any]) -> str:
+def describe(values: Mapping[str, object]) -> str:
     """Such as "jitter 0.1, period 2, margin 500 µs"."""
     return ", ".join(
         f"{in_sentence(key)} {value_text(value)} {'' if key.endswith('period') else _unit_of(key)}".strip()

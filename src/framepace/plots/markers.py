@@ -1,22 +1,22 @@
-"""Where recommendations lie among a sweep's cells, and their mark."""
+"""Where recommendations lie among a sweep's cells, and their markers."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from matplotlib.axes import Axes
 
 from framepace.fitting import Fit, Recommendation
-from framepace.plots.colours import INK
-from framepace.plots.selection import Values, is_searched
+from framepace.fitting.wording import scaling_keys
+from framepace.plots.colours import INK, LineStyle
+from framepace.plots.selection import Value, Values, is_searched
 from framepace.plots.sources import agree, scenario_of
 from framepace.plots.subplots import Subplots
 
 
-def place_of(chosen: Recommendation) -> dict[str, Any]:
+def place_of(chosen: Recommendation) -> dict[str, Value]:
     """A recommendation's value along any dimension that its sweep may have."""
-    place: dict[str, Any] = {**chosen.scenario, **chosen.settings}
+    place: dict[str, Value] = {**chosen.scenario, **chosen.settings, **scaling_keys(chosen)}
     if "offset_us" in place:
-        place["offset_fraction"] = place["offset_us"] / chosen.interval_us
+        place["offset_fraction"] = float(chosen.settings["offset_us"]) / chosen.interval_us
     return place
 
 
@@ -48,10 +48,13 @@ def draw_markers(
     size = 9 if len(points) < 25 else 4.5
     for feasible, label in ((True, "Recommended"), (False, "Best found; target not met or not proven")):
         if places := [(x, y) for x, y, met in points if met == feasible]:
-            look: dict[str, Any] = {
-                "marker": "*" if feasible else "v",
-                "markersize": size if feasible else 0.6 * size,
-            }
-            look |= {"linestyle": "", "markeredgecolor": INK, "markeredgewidth": size / 15}
-            panel.plot(*zip(*places, strict=True), color=colour, zorder=4, clip_on=False, **look)
-            subplots.add_to_legend(label, color="white", **look)
+            style = LineStyle(
+                marker="*" if feasible else "v",
+                markersize=size if feasible else 0.6 * size,
+                linestyle="",
+                markeredgecolor=INK,
+                markeredgewidth=size / 15,
+                color=colour,
+            )
+            panel.plot(*zip(*places, strict=True), zorder=4, clip_on=False, **style)
+            subplots.add_to_legend(label, **(style | LineStyle(color="white")))

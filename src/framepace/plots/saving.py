@@ -31,20 +31,27 @@ def format_of(name: str) -> str:
 def picture_of(figure: Figure, suffix: str) -> bytes:
     """The same figure always gives the same bytes."""
     kind, picture = format_of(suffix), io.BytesIO()
+    quickly = {"pil_kwargs": {"compress_level": 2}} if kind == "png" else {}
     # Publishers refuse Type 3 fonts, and Matplotlib has no other way to ask for TrueType.
     with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "framepace"}):
-        figure.savefig(
-            picture,
-            format=kind,
-            dpi=DPI,
-            metadata=FORMATS[kind],
-            **({"pil_kwargs": {"compress_level": 3}} if kind == "png" else {}),
-        )
+        figure.savefig(picture, format=kind, dpi=DPI, metadata=FORMATS[kind], **quickly)
     return picture.getvalue()
 
 
 def save(figure: Figure, path: str | PathLike[str]) -> Path:
-    """Writes the format that the suffix names: PNG, SVG or PDF. Only a Matplotlib picture is replaced."""
+    """Writes a figure as PNG, SVG or PDF. The same figure always gives the same bytes.
+
+    Parameters
+    ----------
+    figure
+        Any Matplotlib figure.
+    path
+        Its suffix names the format. A file there is replaced only if it is a picture that Matplotlib drew.
+
+    Returns
+    -------
+    pathlib.Path
+    """
     file = Path(path)
     write_file(file, picture_of(figure, file.suffix or file.name), _MATPLOTLIB_PICTURE)
     return file

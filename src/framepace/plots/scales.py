@@ -1,7 +1,7 @@
 """Axes for rates, which can be zero, and for parameters, which can be names."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from framepace.fitting.wording import rate_text
 from framepace.plots.colours import FAINT, INK, SHADE
 from framepace.plots.labels import shorten, tick_text, value_text
+from framepace.plots.selection import Floats, Value
 from framepace.plots.subplots import Subplots
 from framepace.plots.text import SMALL_PT, literal, width_in
 
-Floats = NDArray[np.float64]
 _ZERO_LIMIT_EVENTS = 3.7  # the upper 95 % limit on a count of 0
 _BAND = 2.0  # the band for zeros spans this factor on either side of them
 _MAX_NAMED_TICKS = 12
@@ -42,6 +42,11 @@ class RateScale(NamedTuple):
 
     def place(self, rates: ArrayLike) -> Floats:
         return np.asarray(np.maximum(np.asarray(rates, float), self.floor), float)
+
+    def band(self, rates: ArrayLike, low: ArrayLike, high: ArrayLike) -> tuple[Floats, Floats]:
+        """Where confidence limits are drawn. A rate of zero has none, since the legend gives its limit."""
+        none_seen = np.asarray(rates) == 0
+        return self.place(np.where(none_seen, 0, low)), self.place(np.where(none_seen, 0, high))
 
     def zero_label(self) -> str:
         return f"No {self.event} seen" + (
@@ -72,7 +77,8 @@ def draw_rate_axis(
     panel.set(
         **{f"{along}scale": "log", f"{along}lim": (scale.floor if scale.limit is None else band[0], top)}
     )
-    label_rates(panel.xaxis if along == "x" else panel.yaxis, rate_ticks(band[1], top))
+    most = min(max(int(subplots.room_in(panel)[0] / 0.45), 3), 7) if along == "x" else 7
+    label_rates(panel.xaxis if along == "x" else panel.yaxis, rate_ticks(band[1], top, most))
     span, line = (panel.axvspan, panel.axvline) if along == "x" else (panel.axhspan, panel.axhline)
     if target:
         subplots.add_to_legend(
@@ -86,7 +92,7 @@ def draw_rate_axis(
 class Ruler:
     """Where a parameter's values, in order, lie along an axis."""
 
-    def __init__(self, values: NDArray[Any], by_value: bool = False) -> None:
+    def __init__(self, values: NDArray[np.generic], by_value: bool = False) -> None:
         self.values = values
         self.numeric = values.dtype.kind in "iuf"
         self.named = not self.numeric or len(values) <= (1 if by_value else 3)
@@ -96,7 +102,7 @@ class Ruler:
             not self.named and 0 < 50 * values[0] <= values[-1] and steps.max() > 10 * steps.min()
         )
 
-    def position(self, value: Any) -> float:
+    def position(self, value: Value) -> float:
         if not self.numeric:
             names = list(map(str, self.values))
             return names.index(str(value)) if str(value) in names else math.nan
@@ -117,7 +123,7 @@ class Ruler:
         edges = (padded[:-1] + padded[1:]) / 2
         return np.asarray(np.exp(edges) if self.logarithmic else edges, float)
 
-    def mark_out(self, panel: Axes, along: str, room_in: float) -> None:
+    def draw_ticks(self, panel: Axes, along: str, room_in: float) -> None:
         axis = panel.xaxis if along == "x" else panel.yaxis
         if self.named:
             step = -(-len(self.values) // _MAX_NAMED_TICKS)
@@ -125,10 +131,11 @@ class Ruler:
             crowded = along == "x" and max(width_in(name, SMALL_PT) for name in names) > 0.8 * room_in / len(
                 names
             )
-            slant: dict[str, Any] = (
-                {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-            )
-            axis.set_ticks(self.positions[::step], list(map(literal, names)), **slant)
+            ticks, labels = self.positions[::step], list(map(literal, names))
+            if crowded:
+                axis.set_ticks(ticks, labels, rotation=40, ha="right", rotation_mode="anchor")
+            else:
+                axis.set_ticks(ticks, labels)
             panel.set(**{f"{along}lim": (-0.5, len(self.values) - 0.5)})
             return
         if self.logarithmic:

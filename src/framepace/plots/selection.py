@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -14,7 +13,9 @@ from framepace.plots.labels import capitalised, describe, in_sentence, listed, v
 from framepace.sweeps.base.errors import InputError, suggest
 from framepace.sweeps.study.tables import Policy
 
-Values = Mapping[str, Any]
+Value = bool | int | float | str | np.generic  # of a study key
+Values = Mapping[str, Value]
+Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 TUNED_KEYS = ("offset_us", "offset_fraction", "margin_us", "target_miss_rate")
@@ -33,6 +34,11 @@ def node_of(result: xr.DataTree, policy: str | None, *keys: str | None) -> tuple
     if name not in result.children:
         raise InputError(f"the result has no policy '{name}'. {suggest(name, result.children)}")
     return name, result.children[name].to_dataset()
+
+
+def nodes_of(tree: xr.DataTree | None) -> dict[str, xr.Dataset]:
+    """Each policy's cells, or none without a sweep."""
+    return {} if tree is None else {name: node.to_dataset() for name, node in tree.children.items()}
 
 
 def dimensions(node: xr.Dataset) -> list[str]:
@@ -64,7 +70,7 @@ def check_keys(node: xr.Dataset, keys: Sequence[str]) -> None:
             raise InputError(f"'{key}' is given twice; a dimension is either drawn once or selected")
 
 
-def nearest(node: xr.Dataset, key: str, value: Any) -> int | None:
+def nearest(node: xr.Dataset, key: str, value: Value) -> int | None:
     """The index of a name, or of the closest number."""
     values = node.variables[key].values
     if is_numeric(node, key) and isinstance(value, int | float | np.number):
@@ -73,7 +79,7 @@ def nearest(node: xr.Dataset, key: str, value: Any) -> int | None:
     return names.index(str(value)) if str(value) in names else None
 
 
-def _selected(node: xr.Dataset, key: str, value: Any) -> int:
+def _selected(node: xr.Dataset, key: str, value: Value) -> int:
     index = nearest(node, key, value)
     if index is None or value_text(node[key].values[index]) != value_text(value):
         choices = ", ".join(
@@ -131,7 +137,7 @@ class Cut:
     """Some of a policy's cells, in memory."""
 
     data: xr.Dataset  # over the dimensions drawn
-    held: dict[str, Any]  # the value of each other dimension
+    held: dict[str, Value]  # the value of each other dimension
     whole: xr.Dataset
 
     def note(self) -> str:

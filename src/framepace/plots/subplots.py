@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias, Unpack
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,10 +11,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from framepace.plots.colours import FAINT, INK, RULE
+from framepace.plots.colours import FAINT, INK, RULE, LineStyle
 from framepace.plots.labels import tick_text
 from framepace.plots.layout import EDGE_IN, WIDTH_IN, arrange
 from framepace.plots.saving import DPI
@@ -25,14 +26,6 @@ Panels: TypeAlias = Axes | Sequence[Axes] | None
 
 _ROOM_IN = WIDTH_IN - 2 * EDGE_IN
 _LEGEND_KEY_IN, _LEGEND_ROW_IN = 0.42, 1.62 * SMALL_PT / 72
-_BARE_LEGEND = {
-    "loc": "upper left",
-    "frameon": False,
-    "borderpad": 0,
-    "borderaxespad": 0,
-    "columnspacing": 1.4,
-    "handletextpad": 0.6,
-}
 
 
 class NotebookFigure(Figure):
@@ -44,12 +37,18 @@ class NotebookFigure(Figure):
         return picture.getvalue()
 
 
+def axes_given(ax: Panels) -> int | None:
+    """How many axes the caller gave, if any."""
+    return None if ax is None else np.array(ax, object).size
+
+
 class Subplots:
     """A new figure with a grid of panels, or the caller's axes in their place."""
 
     def __init__(
-        self, ax: Panels, rows: int = 1, widths: Sequence[float] = (1,), *, row_in: float = 2.8, **shared: Any
+        self, ax: Panels, rows: int = 1, widths: Sequence[float] = (1,), *, row_in: float = 2.8, shared: bool = False
     ) -> None:
+        """With `shared`, all panels have one x axis, and each row has one y axis."""
         self.owned, self._widths, self._row_in = ax is None, widths, row_in
         self._entries: dict[str, Artist] = {}
         self._wide: dict[str, Artist] = {}
@@ -58,7 +57,7 @@ class Subplots:
             self.figure.set_layout_engine("none")
             FigureCanvasAgg(self.figure)
             self.panels: list[Axes] = list(
-                self.figure.subplots(rows, len(widths), squeeze=False, **shared).flat
+                self.figure.subplots(rows, len(widths), squeeze=False, sharex=shared, sharey=shared and "row").flat
             )
         else:
             self.panels = list(np.array(ax, object).flat)
@@ -114,7 +113,7 @@ class Subplots:
         return bar
 
     def add_to_legend(
-        self, label: str, handle: Artist | None = None, *, wide: bool = False, **line: Any
+        self, label: str, handle: Artist | None = None, *, wide: bool = False, **line: Unpack[LineStyle]
     ) -> None:
         """Adds an artist to the legend, or a line with these properties. A wide entry gets its own row."""
         entries = self._wide if wide and self.owned else self._entries
@@ -131,7 +130,8 @@ class Subplots:
         heading = [wrapped(text, self.room_in(first)[0], SMALL_PT) for text in (title, note)]
         first.set_title("\n".join(filter(None, [*heading, first.get_title()])), fontsize=SMALL_PT)
         if self._entries:
-            _legend(first, self._entries, 0.9 * self.room_in(first)[0])
+            legend = first.legend(*_unlabelled(self._entries), fontsize=SMALL_PT)
+            _label(legend, self._entries, 0.9 * self.room_in(first)[0])
         return self.figure
 
     def _frame(self, title: str, note: str) -> None:
@@ -152,23 +152,31 @@ class Subplots:
         figure.text(left, 1 - edge, heading, va="top", fontsize=TITLE_PT, color=INK)
         figure.text(left, edge, note, va="bottom", fontsize=SMALL_PT, color=FAINT)
         for entries, columns, top_in in legends:
-            _legend(
-                figure,
-                entries,
-                _ROOM_IN,
+            legend = figure.legend(
+                *_unlabelled(entries),
+                fontsize=SMALL_PT,
+                loc="upper left",
                 bbox_to_anchor=(left, 1 - top_in / total_in),
                 ncols=columns,
-                **_BARE_LEGEND,
+                frameon=False,
+                borderpad=0,
+                borderaxespad=0,
+                columnspacing=1.4,
+                handletextpad=0.6,
             )
+            _label(legend, entries, _ROOM_IN)
 
 
 def _legend_text(label: str, room_in: float) -> str:
     return wrapped(label, max(room_in - _LEGEND_KEY_IN, 1), SMALL_PT)
 
 
-def _legend(owner: Axes | Figure, entries: dict[str, Artist], room_in: float, **place: Any) -> None:
-    # Labels are set afterwards: Matplotlib drops those that start with an underscore.
-    legend = owner.legend(entries.values(), ["-"] * len(entries), fontsize=SMALL_PT, **place)
+def _unlabelled(entries: dict[str, Artist]) -> tuple[list[Artist], list[str]]:
+    """Labels are set afterwards: Matplotlib drops those that start with an underscore."""
+    return list(entries.values()), ["-"] * len(entries)
+
+
+def _label(legend: Legend, entries: dict[str, Artist], room_in: float) -> None:
     for text, label in zip(legend.get_texts(), entries, strict=True):
         text.set_text(_legend_text(label, room_in))
 

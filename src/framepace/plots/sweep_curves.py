@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from framepace.fitting import Fit, Recommendation
 from framepace.fitting.families import is_scenario
 from framepace.kernels.limits import MAX_PERIOD
-from framepace.plots.colours import GAP, policy_looks, shades
+from framepace.plots.colours import GAP, LineStyle, policy_looks, shades
 from framepace.plots.labels import (
     axis_label,
     capitalised,
@@ -25,7 +24,7 @@ from framepace.plots.labels import (
 )
 from framepace.plots.markers import anchor_of, draw_markers, place_of, recommended_at
 from framepace.plots.scales import RateScale, Ruler, draw_rate_axis
-from framepace.plots.selection import Cut, Values, cut, nearest, node_of, swept
+from framepace.plots.selection import Cut, Value, Values, cut, nearest, node_of, swept
 from framepace.plots.sources import Folder, sweep_of
 from framepace.plots.subplots import Panels, Subplots
 from framepace.sweeps.base.errors import InputError
@@ -101,7 +100,7 @@ def _facets(
     return hue, column
 
 
-def _each_value(data: xr.Dataset, key: str | None) -> list[dict[str, Any]]:
+def _each_value(data: xr.Dataset, key: str | None) -> list[dict[str, Value]]:
     return [{key: value} for value in data[key].values] if key else [{}]
 
 
@@ -112,13 +111,12 @@ def _part(data: xr.Dataset, values: Values) -> xr.Dataset:
 def _draw_line(
     panel: Axes, ruler: Ruler, line: xr.Dataset, name: str, scale: RateScale | None, colour: str
 ) -> None:
-    def placed(variable: str) -> Any:
-        return scale.place(line[variable]) if scale else line[variable].to_numpy() * display_scale(name)
-
-    x, y = ruler.positions, placed(name)
-    zero = (line[name].to_numpy() == 0) & (scale is not None)
+    x, factor = ruler.positions, display_scale(name)
+    y = scale.place(line[name]) if scale else line[name].to_numpy() * factor
     if name in LIMITS:
-        low, high = (np.where(zero, y, placed(limit)) for limit in LIMITS[name])
+        low, high = (line[limit].to_numpy() * factor for limit in LIMITS[name])
+        if scale:
+            low, high = scale.band(line[name], low, high)
         if ruler.named:
             panel.vlines(x, low, high, colors=colour, linewidths=4, alpha=0.3)
         else:
@@ -126,8 +124,8 @@ def _draw_line(
     # A point with no neighbour would leave no line.
     seen = np.pad(np.isfinite(y), 1)
     dotted = seen[1:-1] & ((len(x) <= 24) | ~(seen[:-2] | seen[2:]))
-    dots: dict[str, Any] = {"marker": "o", "markersize": 2.8, "markevery": dotted.tolist()}
-    panel.plot(x, y, color=colour, linewidth=1.2, linestyle="-" if ruler.numeric else "", **dots)
+    style = LineStyle(color=colour, linewidth=1.2, linestyle="-" * ruler.numeric, marker="o", markersize=2.8)
+    panel.plot(x, y, markevery=dotted.tolist(), **style)
 
 
 def _point(
@@ -140,7 +138,7 @@ def _point(
 def _mark_unfinished(subplots: Subplots, panel: Axes, ruler: Ruler, data: xr.Dataset) -> None:
     gaps = np.isnan(data["hang_rate"].to_numpy()).reshape(len(ruler.positions), -1).any(axis=1)
     if gaps.any():
-        rug: dict[str, Any] = {"marker": "|", "markersize": 5, "color": GAP, "linestyle": ""}
+        rug = LineStyle(marker="|", markersize=5, color=GAP, linestyle="")
         panel.plot(
             ruler.positions[gaps], np.full(gaps.sum(), 0.025), transform=panel.get_xaxis_transform(), **rug
         )
@@ -159,7 +157,32 @@ def curves(
     column: str | None = _AUTO,
     select: Values | None = None,
 ) -> Figure:
-    """A row of panels for each variable, a line for each value of `hue` and a column for each of `column`."""
+    """The miss rate and mean latency against one swept key, with 95 % bands.
+
+    Parameters
+    ----------
+    result
+        A sweep, or its folder.
+    ax
+        Axes to draw in, one for each variable.
+    x
+        The key across. By default, the policy's main setting.
+    variables
+        The sweep's variables to draw, a row of panels for each.
+    policy
+        By default, the first that has the key.
+    fit
+        Its recommendations are marked. By default, the folder's.
+    hue, column
+        A key whose values (up to 5) get a line each, and one whose values (up to 3) get a column each.
+        None turns either off.
+    select
+        A value for any other swept key. Those left out are held at the recommendation.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     tree, fit = sweep_of(result, fit)
     policy, node = node_of(tree, policy, x)
     names, select = variables_for(variables, ax), select or {}
@@ -181,7 +204,7 @@ def curves(
     every_mark = [each for by_line in marked for own in by_line for each in own]
     ruler = Ruler(data[x].to_numpy(), by_value=bool(every_mark))
 
-    subplots = Subplots(ax, len(names), [1] * len(columns), row_in=1.75, sharex=True, sharey="row")
+    subplots = Subplots(ax, len(names), [1] * len(columns), row_in=1.75, shared=True)
     for line, colour in zip(lines if hue else [], colours, strict=False):
         subplots.add_to_legend(capitalised(describe(line)), color=colour, linewidth=1.8)
     for panel, (name, place) in zip(subplots.panels, product(names, range(len(columns))), strict=True):
@@ -196,7 +219,7 @@ def curves(
             draw_rate_axis(subplots, panel, "y", scale, target)
         elif name == "hang_rate":
             panel.set_ylim(-4, 104)
-        ruler.mark_out(panel, "x", subplots.room_in(panel)[0])
+        ruler.draw_ticks(panel, "x", subplots.room_in(panel)[0])
         title = capitalised(describe(facet)) * (name == names[0])
         subplots.label(panel, axis_label(x) * (name == names[-1]), axis_label(name) * (place == 0), title)
         if _part(data, facet)[name].isnull().all():

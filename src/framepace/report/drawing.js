@@ -1,45 +1,70 @@
-// Axes, marks and controls that the page's charts share.
+// Colours, words, axes and markers that the page's charts share.
 "use strict";
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const INK = "#1a1a1a";
-const colours = new Map(data.colours);
-const byId = (id) => document.getElementById(id);
+const darkTheme = matchMedia("(prefers-color-scheme: dark)");
+const phoneWidth = matchMedia("(max-width: 40rem)");
+const theme = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+// A palette colour, lifted towards white on a dark page as the style sheet lifts the swatches.
+function themed(colour) {
+  const lift = parseFloat(theme("lift")) / 100;
+  return colour.replace(/\w\w/g, (part) => Math.round(255 * lift + parseInt(part, 16) * (1 - lift)).toString(16).padStart(2, "0"));
+}
+
+const colourOf = (policy) => themed(new Map(data.colours).get(policy));
 
 // Plotly reads some HTML in any text that it shows, and templates in hover text.
 const plain = (text) => String(text).replace(/[&<>%$]/g, (letter) => `&#${letter.charCodeAt(0)};`);
 const brief = (text) => plain(text.length > 28 ? `${text.slice(0, 13)}…${text.slice(-13)}` : text);
+const wrapped = (text) => text.match(/\S.{0,41}(?=\s|$)|\S+/g)?.map(plain).join("<br>") ?? "";
 const percent = (rate) => (100 * rate).toLocaleString("en", { maximumSignificantDigits: 3 });
-const placed = (rate) => (rate === null || Number.isNaN(rate) ? null : Math.max(rate, data.floor));
+const msText = (timeUs) => (Number.isFinite(timeUs) ? `${(timeUs / 1000).toFixed(2)} ms` : "-");
+const inMs = (timeUs) => (Number.isFinite(timeUs) ? timeUs / 1000 : null);
+const placed = (rate) => (Number.isFinite(rate) ? Math.max(rate, data.floor) : null);
 
-function scoreText([rate, low, high, latencyMs]) {
-  const missed = rate ? `${percent(rate)} % missed (${percent(low)} to ${percent(high)} %)` : `no miss seen (below ${percent(high)} %)`;
-  return rate === null || Number.isNaN(rate) ? "no figure" : `${missed}<br>mean latency ${latencyMs.toFixed(2)} ms`;
+const figuresAt = (figures, index) => Object.fromEntries(Object.entries(figures).map(([name, values]) => [name, values[index]]));
+const rowsOf = ({ settings, figures }) => settings.map((setting, index) => ({ setting, ...figuresAt(figures, index) }));
+const recommendationOf = (result) => rowsOf(result.chosen)[0];
+
+// What hovering says of a setting. Where it has less latency than `best`, that includes why it was not chosen.
+function hoverText(heading, row, best) {
+  const { miss_rate: rate, miss_rate_low: low, miss_rate_high: high } = row;
+  const lines = [heading, row.setting];
+  if (Number.isFinite(rate)) {
+    lines.push(rate ? `${percent(rate)} % missed (${percent(low)} to ${percent(high)} %)` : `no miss seen (below ${percent(high)} %)`);
+    lines.push(`mean latency ${msText(row.latency_mean_us)}`);
+  } else if (!row.hang_rate) lines.push("unfinished");
+  if (Number.isFinite(row.animation_error_us)) lines.push(`animation error ${msText(row.animation_error_us)}`);
+  if (Number.isFinite(row.pixel_share_mean)) lines.push(`${percent(row.pixel_share_mean)} % of the pixels`);
+  if (row.hang_rate > 0) lines.push(`GPU hung on ${percent(row.hang_rate)} % of devices`);
+  if (best && row.latency_mean_us < best.latency_mean_us - 5) lines.push(`Less latency than the recommendation, but ${data.objections[row.objection]}.`);
+  return lines.filter(Boolean).map(wrapped).join("<br>");
 }
 
-function rateTicks(most) {
-  const decades = Math.floor(-Math.log10(2 * data.floor));
+function rateTicks(least, most) {
+  const decades = Math.floor(-Math.log10(least));
   const step = Math.ceil((decades + 1) / most);
   return Array.from({ length: Math.floor(decades / step) + 1 }, (_, place) => 10 ** (-place * step));
 }
 
-const titled = (text, rest = {}) => ({ title: { text: plain(text), standoff: 8 }, automargin: true, zeroline: false, showline: true, gridcolor: "#e8e8e8", exponentformat: "none", separatethousands: true, ...rest });
+const titled = (text, rest = {}) => ({
+  title: { text: plain(text), standoff: 8 }, automargin: true, zeroline: false, showline: true, linecolor: theme("faint"),
+  gridcolor: theme("grid"), exponentformat: "none", separatethousands: true, ...rest,
+});
 
 // A logarithmic axis of miss rates, with the target's line and a band for rates of zero.
-function rateLayout(along, top = 1.6) {
+function rateLayout(along, target, top = 1.6) {
   const other = along === "x" ? "y" : "x";
-  const ticks = rateTicks(along === "x" && innerWidth < 640 ? 5 : 8);
+  const ticks = rateTicks(5 * data.floor, along === "x" ? 5 : 8);
   const across = (from, to) => ({ [`${along}0`]: from, [`${along}1`]: to, [`${other}ref`]: "paper", [`${other}0`]: 0, [`${other}1`]: 1 });
   return {
     [`${along}axis`]: titled(data.labels.miss_rate, {
-      type: "log",
-      range: [Math.log10(data.floor / 2), Math.log10(top)],
-      tickvals: [...ticks.filter((tick) => tick > 5 * data.floor), data.floor],
-      ticktext: [...ticks.filter((tick) => tick > 5 * data.floor).map(percent), "none"],
+      type: "log", range: [Math.log10(data.floor / 2), Math.log10(top)],
+      tickvals: [...ticks, data.floor], ticktext: [...ticks.map(percent), "none"],
     }),
     shapes: [
-      { type: "rect", layer: "below", fillcolor: "#efefef", line: { width: 0 }, ...across(data.floor / 2, data.floor * 2) },
-      { type: "line", line: { color: INK, width: 1, dash: "dash" }, ...across(data.target, data.target) },
+      { type: "rect", layer: "below", fillcolor: theme("grid"), line: { width: 0 }, ...across(data.floor / 2, data.floor * 2) },
+      { type: "line", line: { color: theme("ink"), width: 1, dash: "dash" }, ...across(target, target) },
     ],
   };
 }
@@ -50,43 +75,57 @@ const positionOf = (axis, value) => (axis.numeric ? value : axis.values.indexOf(
 const parameterAxis = (axis) =>
   titled(axis.label, axis.numeric && axis.values.length > 3 ? {} : { tickvals: positions(axis), ticktext: axis.names.map(brief) });
 
-function recommended(chosen, x, y, colour = colours.get(chosen.policy)) {
+// A band between two limits at each position. Each unbroken stretch is its own outline, so none crosses a gap.
+function band(at, low, high, colour, along = "x") {
+  const stretches = [[]];
+  at.forEach((_, index) => (Number.isFinite(low[index]) && Number.isFinite(high[index]) ? stretches.at(-1).push(index) : stretches.push([])));
+  const outline = (out, back) => stretches.filter(({ length }) => length > 1)
+    .flatMap((stretch) => [...stretch.map((index) => out[index]), ...stretch.toReversed().map((index) => back[index]), null]);
   return {
-    x: [x], y: [y], mode: "markers", showlegend: false, legendgroup: chosen.policy, hoverinfo: "text", cliponaxis: false,
-    text: [`${chosen.feasible ? "Recommended" : "Best found"}: ${brief(chosen.policy)}<br>${pointText(chosen.point)}`],
-    marker: { symbol: chosen.feasible ? "star" : "triangle-down", size: 14, color: colour, line: { color: INK, width: 1 } },
+    [along]: outline(at, at), [along === "x" ? "y" : "x"]: outline(low, high),
+    mode: "lines", line: { width: 0 }, fill: "toself", fillcolor: `${colour}40`, hoverinfo: "skip", showlegend: false,
   };
 }
 
-const pointText = (point) => `${plain(point[4]).replaceAll(", ", "<br>")}<br>${scoreText(point)}`;
+function recommendedMarker(result, x, y, colour = colourOf(result.policy)) {
+  return {
+    x: [x], y: [y], mode: "markers", showlegend: false, legendgroup: result.policy, hoverinfo: "text", cliponaxis: false,
+    text: [hoverText(`${result.feasible ? "Recommended" : "Best found"}: ${result.policy}`, recommendationOf(result))],
+    marker: { symbol: result.feasible ? "star" : "triangle-down", size: 13, color: colour, line: { color: theme("ink"), width: 1 } },
+  };
+}
 
-function draw(id, traces, layout) {
-  const empty = { text: "No figures here: unfinished, or the GPU hung.", xref: "paper", yref: "paper", showarrow: false };
+// The chart with this id, made inside `parent` on first use, with a button that saves it as SVG.
+function chartIn(parent, id) {
+  if (!byId(id)) {
+    const figure = byId("chart-template").content.firstElementChild.cloneNode(true);
+    figure.querySelector(".chart").id = id;
+    figure.querySelector("button").onclick = () => Plotly.downloadImage(id, { format: "svg", filename: id, width: null, height: null });
+    parent.append(figure);
+  }
+  return byId(id);
+}
+
+function setShown(chart, shown) {
+  chart.parentElement.hidden = !shown;
+  return shown;
+}
+
+// A chart that changes is made anew: Plotly would otherwise keep its first axes, for a double click to restore.
+function draw(chart, traces, layout, ifEmpty = "No figures here: unfinished, or the GPU hung.") {
   const any = traces.some((trace) => (trace.z?.flat() ?? trace.y).some(Number.isFinite));
-  const shared = {
-    font: { family: "system-ui, sans-serif", size: 12, color: INK },
-    margin: { l: 10, r: 12, t: 28, b: 10 },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-    hovermode: "closest",
-    hoverlabel: { align: "left" },
+  const empty = { xaxis: { visible: false }, yaxis: { visible: false }, annotations: [{ text: wrapped(ifEmpty), xref: "paper", yref: "paper", showarrow: false }] };
+  const whole = {
+    font: { family: "system-ui, sans-serif", size: 12, color: theme("ink") },
+    paper_bgcolor: theme("paper"), plot_bgcolor: theme("paper"),
+    margin: { l: 10, r: 12, t: 16, b: 10 },
+    legend: { orientation: "h", x: 0, xref: "container", y: 1.02, yanchor: "bottom", tracegroupgap: 0 },
+    hovermode: "closest", hoverlabel: { align: "left" },
     dragmode: matchMedia("(hover: hover)").matches && "zoom", // on a phone, dragging scrolls the page
-    annotations: any ? [] : [empty],
+    ...(any ? layout : empty),
   };
-  Plotly.react(id, traces, { ...shared, ...(any ? layout : { xaxis: { visible: false }, yaxis: { visible: false } }) }, { responsive: true, displayModeBar: false });
-}
-
-// Replaces a row of menus. Each is its label, its options' names, the index chosen and what a choice does.
-function menus(id, entries) {
-  const focused = [...byId(id).querySelectorAll("select")].indexOf(document.activeElement);
-  byId(id).replaceChildren(
-    ...entries.map(([label, names, index, choose]) => {
-      const [row, menu] = [document.createElement("label"), document.createElement("select")];
-      menu.append(...names.map((name) => new Option(name)));
-      menu.selectedIndex = index;
-      menu.onchange = () => choose(menu.selectedIndex);
-      row.append(label, menu);
-      return row;
-    }),
-  );
-  byId(id).querySelectorAll("select")[focused]?.focus({ preventScroll: true });
+  const content = JSON.stringify([traces, whole, chart.clientWidth]);
+  if (content === chart.drawnContent) return;
+  chart.drawnContent = content;
+  Plotly.newPlot(chart, any ? traces : [], whole, { responsive: true, displayModeBar: false, showTips: false, doubleClick: "reset" });
 }

@@ -1,97 +1,45 @@
 """Fills in the page. Jinja escapes every value, so users' names stay text."""
 
 import json
-from base64 import b64encode
+from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from framepace.fitting import Fit, wording
+from framepace.fitting import summary, wording
 from framepace.plots.colours import policy_looks
-from framepace.plots.labels import describe, value_text
-from framepace.plots.sources import scenario_of
-from framepace.report.charts import chart_data, sample_of
-from framepace.sweeps.captures.recording import Recording
-from framepace.sweeps.study.axes import values_of
-from framepace.sweeps.study.gpu.commands import Program
-from framepace.sweeps.study.study import Study
+from framepace.plots.labels import describe
+from framepace.plots.selection import nodes_of
+from framepace.report.findings import Findings, captures_of
+from framepace.report.page_data import page_data
+from framepace.report.reproducing import STUDY_FILE, recipe_of
+from framepace.report.sampling import sample_of
 
-_MOST_PICTURE_BYTES, _MOST_LISTED = 800_000, 8
+_SCRIPTS = ("state.js", "drawing.js", "frontier.js", "sweep.js", "frames.js", "page.js")
+_MOST_LISTED = 50
 
 
-class Picture(NamedTuple):
+class FigureFiles(NamedTuple):
     title: str
-    files: list[str]
-    png: bytes  # empty where the page only links to it
+    names: list[str]  # one for each format
 
 
-def _parameter_text(parameter: Any) -> str:
-    if isinstance(parameter, Program):
-        return "; ".join(parameter.name(queue, index) for queue, index, _ in parameter)
-    values = [getattr(each, "__name__", each) for each in values_of(parameter)]
-    if len(values) > _MOST_LISTED:
-        return f"{len(values):,} values, from {value_text(values[0])} to {value_text(values[-1])}"
-    return ", ".join(map(value_text, values))
-
-
-def _study_rows(study: Study) -> list[tuple[str, str]]:
-    """The keys that the study gives, and those of its run."""
-    tables = {name: table for name, table in study if table and name != "policy"}
-    tables |= {f"policy.{name}": table for name, table in study.policy.items()}
-    rows = []
-    for name, table in tables.items():
-        given = {
-            key: value
-            for key, value in table
-            if value is not None and (name == "run" or key in {*table.model_fields_set, "fps", "throttle"})
-        }
-        if name == "gpu":
-            given = {
-                key: value
-                for key, value in table.parameters.items()
-                if key in given or isinstance(value, Program)
-            }
-        rows += [(f"{name}.{key}", _parameter_text(value)) for key, value in given.items()]
-    return rows
-
-
-def _provenance_rows(fit: Fit, tree: xr.DataTree | None, study: Study | None) -> list[tuple[str, str]]:
-    recorded: dict[Any, Any] = {**(tree.attrs if tree is not None else {}), **fit.provenance}
-    rows = [
-        (key.replace("_", " "), str(recorded[key]))
-        for key in ("study_digest", "seed", "model_version")
-        if key in recorded
-    ]
-    captures = [each for each in values_of(study and study.workload.capture) if isinstance(each, Recording)]
+def _provenance_rows(found: Findings) -> list[tuple[str, str]]:
+    recorded = found.fit.provenance
+    keys = [key for key in ("study_digest", "seed", "model_version") if key in recorded]
+    rows = [(key.replace("_", " "), str(recorded[key])) for key in keys]
     rows += [
         (f"capture {each.label}", f"{len(each.loads_us):,} frames, SHA-256 of the loads {each.digest}")
-        for each in captures[:_MOST_LISTED]
+        for each in captures_of(found.study)[:_MOST_LISTED]
     ]
-    if tree is not None:
-        rows.append(("cells swept", f"{sum(node['miss_rate'].size for node in tree.children.values()):,}"))
-    return rows + [
-        (str(key), str(value)) for key, value in json.loads(recorded.get("software", "{}")).items()
-    ]
+    return rows + list(json.loads(recorded.get("software", "{}")).items())
 
 
-def _embedded(pictures: list[Picture]) -> list[tuple[str, str]]:
-    shown, room = [], _MOST_PICTURE_BYTES
-    for picture in pictures:
-        if 0 < len(picture.png) <= room:
-            room -= len(picture.png)
-            shown.append((picture.title, b64encode(picture.png).decode()))
-    return shown
-
-
-def page(
-    fit: Fit, tree: xr.DataTree | None, study: Study | None, pictures: list[Picture], omitted: str
-) -> str:
-    headline = scenario_of(fit, {})[0]
-    sample = sample_of(fit, tree, headline)
-    data = chart_data(fit, sample)
-    data["headline"] = [group[0].scenario for group in sample.groups].index(headline.scenario)
+def page(found: Findings, figure_files: Sequence[FigureFiles] = ()) -> str:
+    """report.html, with its styles, scripts and numbers inside it."""
+    fit, nodes, own = found.fit, nodes_of(found.tree), files(__package__)
+    sample = sample_of(fit, nodes, found.group[0])
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -99,25 +47,19 @@ def page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    templates.globals |= {"wording": wording, "describe": describe, "fit": fit}
-    templates.globals["looks"] = policy_looks(each.policy for each in fit.recommendations)
-    own = files(__package__)
-    swept = sum(node["miss_rate"].size for node in tree.children.values()) if tree is not None else 0
+    looks = policy_looks(each.policy for each in fit.recommendations)
+    templates.globals.update(wording=wording, summary=summary, describe=describe, fit=fit, looks=looks)
+    scripts = [files("plotly") / "package_data/plotly.min.js", *(own / name for name in _SCRIPTS)]
     return templates.get_template("page.jinja").render(
-        data=data,
+        found=found,
+        data=page_data(found, sample),
         groups=sample.groups,
         scenarios=len(fit.by_scenario()),
-        cells=(sum(node["miss_rate"].size for node in sample.nodes.values()), swept),
-        pictures=pictures,
-        embedded=_embedded(pictures),
-        omitted=omitted,
-        study_rows=_study_rows(study) if study else [],
-        has_program=bool(study and study.gpu),
-        provenance_rows=_provenance_rows(fit, tree, study),
+        cells=[sum(node["miss_rate"].size for node in each.values()) for each in (sample.nodes, nodes)],
+        figure_files=figure_files,
+        recipe=recipe_of(fit, bool(nodes)),
+        study_file=STUDY_FILE,
+        provenance_rows=_provenance_rows(found),
         style=(own / "page.css").read_text("utf-8"),
-        scripts=[
-            path.read_text("utf-8")
-            for path in (files("plotly") / "package_data/plotly.min.js", own / "drawing.js", own / "page.js")
-        ],
+        scripts=[path.read_text("utf-8") for path in scripts],
     )
