@@ -80,6 +80,8 @@ class Machine:
             "refresh_us": self.display.refresh_us,
             "hung": int(self.gpu.hung),
         }
+        if self.display.vrr_min_hz is not None:
+            attrs["variable_refresh"] = 1
         return trace_of(self.chain.flipped, attrs, scaled=self.pixel_share is not None)
 
     def describe_event(self, kind: FrameEvent) -> str:

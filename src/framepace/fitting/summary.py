@@ -56,7 +56,8 @@ def _policies_table(recommendations: Sequence[Recommendation]) -> str:
     return table(table_rows(recommendations[:_MOST_ROWS])) + rest
 
 
-def _captures_table(best: Recommendation) -> str:
+def capture_rows(best: Recommendation) -> list[list[str]]:
+    """A header, then a row for each of several captures."""
     rows = [
         [
             printable(each.name),
@@ -70,7 +71,7 @@ def _captures_table(best: Recommendation) -> str:
         for each in best.captures
     ]
     header = ["Capture", "Frames", "Latency today", "Latency", "Missed today", "Missed", "Target", ""]
-    return table([header, *rows]) if rows else ""
+    return [header, *rows]
 
 
 def wrapped(text: str, indent: str = "") -> str:
@@ -101,8 +102,8 @@ def _is_a_gain(other: Recommendation, best: Recommendation) -> bool:
     return is_faster and other.verdict in (best.verdict, "met", "unproven") and not other.scaling
 
 
-def _lead(fit: "Fit", group: Sequence[Recommendation]) -> str:
-    """The labelled lines under the first."""
+def lead_lines(fit: "Fit", group: Sequence[Recommendation]) -> list[tuple[str, str]]:
+    """The lines under the headline, each with its label."""
     best = group[0]
 
     def line(policy: str, score: Score, extra: str = "") -> str:
@@ -130,7 +131,7 @@ def _lead(fit: "Fit", group: Sequence[Recommendation]) -> str:
             )
         elif each.kind == "fixed" != best.kind and _is_a_gain(each, best):
             lines.append(("Simpler", line(each.policy, each, " It needs no pacing code.")))
-    return "\n".join(wrapped(text, label.ljust(_LABEL_WIDTH)) for label, text in lines if text)
+    return [(label, text) for label, text in lines if text]
 
 
 def in_words(fit: "Fit", verbose: bool = False) -> str:
@@ -139,7 +140,9 @@ def in_words(fit: "Fit", verbose: bool = False) -> str:
     place = f"At {named_text(best.scenario)}: " if best.scenario else ""
     parts = [wrapped(place + wording.headline(best, fit.target_miss_rate))]
     if best.settings:
-        parts += [_lead(fit, group), _captures_table(best), textwrap.indent(wording.calls(best), "    ")]
+        lead = "\n".join(wrapped(text, label.ljust(_LABEL_WIDTH)) for label, text in lead_lines(fit, group))
+        captures = table(capture_rows(best)) if best.captures else ""
+        parts += [lead, captures, textwrap.indent(wording.calls(best), "    ")]
     if len(fit.recommendations) > 1 and (verbose or best.scenario):
         parts.append(
             _policies_table(fit.recommendations if verbose else [each[0] for each in fit.by_scenario()])
