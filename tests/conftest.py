@@ -11,6 +11,8 @@ from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.study.grid import grids_of
 from framepace.sweeps.study.study import validate_study
 
+pytest_plugins = ["tests.drawn_results"]
+
 
 @pytest.fixture
 def replaying():

@@ -48,7 +48,7 @@ def test_plot_redraws_a_stored_result_in_another_format(study, tmp_path):
     run("plot", folder, "--format", "pdf")
     assert {path.suffix for path in folder.glob("figures/[a-z]*")} == {".pdf"}
     assert (folder / "figures/curves-fixed-offset_us.pdf").read_bytes().startswith(b"%PDF")
-    assert "target of 5 %" in (folder / "report.html").read_text("utf-8")
+    assert "Target of 5 %" in (folder / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

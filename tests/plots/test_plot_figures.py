@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -7,11 +10,13 @@ from matplotlib.figure import Figure
 
 import framepace
 from framepace import InputError, plots
+from framepace.fitting.trials import Measures
 from framepace.plots.colours import policy_looks
-from framepace.plots.frontiers import unbeaten
+from framepace.plots.frontier_points import Frontier, unbeaten
+from framepace.plots.scales import RateScale
 from framepace.plots.series import envelope
-from framepace.plots.traces import traced_settings
-from framepace.report.gallery import exhibits
+from framepace.report.findings import findings_of
+from framepace.report.gallery import named_figures
 
 BY_FRAME = {"latency-distribution", "offset-over-time", "timeline"}
 
@@ -43,17 +48,26 @@ def of_type(panel, kind):
         ),
         ("overloaded", {"frontier", "formula", "curves-fixed-offset_us", "heat-map-fixed-offset_us-jitter"}),
         ("hanging", {"curves-fixed-pfp_refill_us"}),
+        ("variable_refresh", {"frontier", "curves-fixed-offset_us"}),
+        (
+            "scaling",
+            {
+                "frontier",
+                "latency-against-pixels",
+                "curves-fixed-offset_us",
+                "heat-map-fixed-offset_us-pixel_share",
+            },
+        ),
+        ("levels", {"frontier", "worst-episode", "capture-cave-csv", "capture-the-city-co-csv"}),
     ],
 )
 def test_every_figure_that_applies_is_legible_and_has_data(request, legible, study, names):
     result = request.getfixturevalue(study)
-    drawn = list(
-        exhibits(result.fit, result.tree, result.fit.study, traced_settings(result.fit, None, None), set())
-    )
-    assert {each.name for each in drawn} == names | BY_FRAME
-    for each in drawn:
-        legible(each.figure)
-        assert all(panel.has_data() for panel in each.figure.axes), each.name
+    drawn = dict(named_figures(findings_of(result.fit, result.tree, None, Path("result")), set()))
+    assert drawn.keys() == names | BY_FRAME
+    for name, figure in drawn.items():
+        legible(figure)
+        assert all(panel.has_data() for panel in figure.axes), name
 
 
 def test_curves_show_the_cells_their_limits_and_the_recommendation(line):
@@ -180,6 +194,54 @@ def test_misses_and_stages_are_drawn_where_the_trace_has_them(line):
         for path in of_type(panel, PolyCollection)[1].get_paths()
     ]
     assert tuple((int(first[f"graphics_{edge}_us"]) - zero_us) / 1000 for edge in ("start", "end")) in bars
+
+
+def test_animation_error_stands_beside_latency_unless_the_result_lacks_it(line):
+    latency, animation = plots.frontier(line.tree).axes
+    node = line.tree["fixed"]
+    cells = set(
+        zip(node["latency_mean_us"].values / 1000, node["animation_error_us"].values / 1000, strict=True)
+    )
+    assert set(zip(latency.lines[0].get_ydata(), animation.lines[0].get_ydata(), strict=True)) < cells
+    old = xr.DataTree.from_dict({"fixed": node.to_dataset().drop_vars("animation_error_us")})
+    assert [panel.get_ylabel() for panel in plots.frontier(old).axes] == ["Mean latency (ms)"]
+
+
+def test_a_frontiers_band_never_doubles_back():
+    rates, low, high = np.array([[0.1, 0.05, 0.01, 0], [0.01, 0.04, 0.001, 0], [0.11, 0.3, 0.02, 0.003]])
+    measures = Measures.of({"miss_rate": rates, "miss_rate_low": low, "miss_rate_high": high})
+    scale = RateScale.of(rates, high)
+    band_low, band_high = Frontier(measures, 0 * rates, list("abcd")).band(scale)
+    assert band_low.tolist() == [0.01, 0.01, 0.001, scale.floor]
+    assert band_high.tolist() == [0.3, 0.3, 0.02, scale.floor]
+
+
+def test_the_trade_of_latency_against_pixels(scaling, line):
+    best = scaling.fit.best
+    panel = plots.latency_against_pixels(scaling.fit).axes[0]
+    assert marked(panel, "o") == [[100 * best.pixel_share_mean, best.latency_mean_us / 1000]]
+    traded = [[100 * each.pixel_share_mean, each.latency_mean_us / 1000] for each in best.pixel_frontier]
+    assert panel.lines[0].get_xydata().tolist() == traded and len(traded) > 1
+    with pytest.raises(InputError, match="--min-pixel-share"):
+        plots.latency_against_pixels(line.fit)
+
+
+def test_each_frames_pixel_share_is_drawn_and_exported(scaling, legible):
+    trace = framepace.trace(scaling.fit.study, offset_us=0, pixel_share=0.5)
+    assert set(plots.offset_over_time(trace).axes[2].lines[0].get_ydata()) == {50}
+    assert ": 50 %" in legible(plots.timeline(trace))
+    events = json.loads(plots.chrome_trace(trace))["traceEvents"]
+    assert [each["args"]["share"] for each in events if each["name"] == "Pixel share"] == [0.5] * 300
+
+
+def test_variable_refresh_has_no_vblank_grid_and_a_steady_offset(variable_refresh, legible):
+    trace = framepace.trace(variable_refresh.fit.study, offset_us=6000)
+    assert trace["late"].any()  # so the intervals have moved
+    _, offsets, flips = plots.offset_over_time(trace).axes
+    [offset_us] = set(offsets.lines[0].get_ydata())
+    assert offset_us == pytest.approx(6000, abs=20)
+    assert flips.lines[0].get_ydata()[1:] == pytest.approx(np.diff(trace["flip_us"]) / 1000)
+    assert "Vblank" not in legible(plots.timeline(trace)) + plots.chrome_trace(trace)
 
 
 def test_thinning_keeps_a_spike():

@@ -122,7 +122,9 @@ def _events(trace: "xr.Dataset") -> Iterator[dict[str, object]]:
         for name, key in (("Latency", "latency_us"), ("Requested offset", "request_us")):
             yield {"ph": "C", "name": name, "ts": frame["flip_us"], "args": {"us": frame[key]}}
     if "pixel_share" in trace:
-        for at_us, share in zip(trace["flip_us"].values.tolist(), trace["pixel_share"].values.tolist(), strict=True):
+        for at_us, share in zip(
+            trace["flip_us"].values.tolist(), trace["pixel_share"].values.tolist(), strict=True
+        ):
             yield {"ph": "C", "name": "Pixel share", "ts": at_us, "args": {"share": share}}
     if "command_start_us" in trace:  # signals, writes and waits that pass at once have no span
         starts, ends = (

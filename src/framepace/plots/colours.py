@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import count
-from typing import NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from matplotlib.colors import to_hex, to_rgb
 
@@ -21,7 +21,7 @@ class LineStyle(TypedDict, total=False):
     """The properties of a Matplotlib line that the figures set."""
 
     color: str
-    linestyle: str
+    linestyle: Literal["", "-", ":"]
     linewidth: float
     marker: str
     markersize: float
@@ -32,7 +32,12 @@ class LineStyle(TypedDict, total=False):
 
 def miss_markers(size: float = 7) -> LineStyle:
     return LineStyle(
-        marker="X", markersize=size, color=INK, markeredgecolor="white", markeredgewidth=size / 20, linestyle=""
+        marker="X",
+        markersize=size,
+        color=INK,
+        markeredgecolor="white",
+        markeredgewidth=size / 20,
+        linestyle="",
     )
 
 

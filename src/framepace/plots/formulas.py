@@ -67,10 +67,14 @@ def _draw_points(
     for period, feasible in product(periods, (True, False)):
         if part := [each for each in own if (each.settings["period"], each.feasible) == (period, feasible)]:
             colour = _period_colour(look, period)
-            style = LineStyle(color=colour, marker=look.marker, markersize=size, linestyle="", markeredgewidth=0.8)
+            style = LineStyle(
+                color=colour, marker=look.marker, markersize=size, linestyle="", markeredgewidth=0.8
+            )
             heights = [height_of(each, name) for each in part]
             across = [ruler.position(each.scenario[x]) for each in part]
-            panel.plot(across, heights, **(style | LineStyle(markerfacecolor=colour if feasible else "white")))
+            panel.plot(
+                across, heights, **(style | LineStyle(markerfacecolor=colour if feasible else "white"))
+            )
             subplots.add_to_legend(f"{shorten(own[0].policy)}, period {period}", **style)
 
 
@@ -123,7 +127,7 @@ def formula(
     matplotlib.figure.Figure
     """
     fit, select = fit_of(result), select or {}
-    check_scenario_keys(fit, {**select, **({x: None} if x else {})})
+    check_scenario_keys(fit, {**select, **({x: ""} if x else {})})
     values = {key: each for key, each in scenario_values(fit).items() if key not in select}
     if (x := x or next(iter(values), None)) is None or x not in values:
         raise InputError(

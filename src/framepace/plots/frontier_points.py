@@ -17,7 +17,16 @@ from framepace.fitting.judging import lag_rate
 from framepace.fitting.trials import MEASURES, Measures
 from framepace.fitting.wording import named_text, scaling_keys
 from framepace.plots.scales import RateScale
-from framepace.plots.selection import Floats, Indices, Value, Values, cut, dimensions, even_places, even_sample
+from framepace.plots.selection import (
+    Floats,
+    Indices,
+    Value,
+    Values,
+    cut,
+    dimensions,
+    even_places,
+    even_sample,
+)
 
 _MOST_CELLS, _MOST_POINTS, _FINE_POINTS = 250_000, 80, 8
 
@@ -46,7 +55,9 @@ class Frontier:
 
     def band(self, scale: RateScale) -> tuple[Floats, Floats]:
         """The confidence limits, widened where they would double back as the latency rises."""
-        low, high = scale.band(self.measures.miss_rate, self.measures.miss_rate_low, self.measures.miss_rate_high)
+        low, high = scale.band(
+            self.measures.miss_rate, self.measures.miss_rate_low, self.measures.miss_rate_high
+        )
         return np.fmin.accumulate(low), np.fmax.accumulate(high[::-1])[::-1]
 
 
@@ -86,7 +97,7 @@ def measured(cells: xr.Dataset, chosen: Recommendation | None) -> tuple[Measures
     """Some of a sweep's cells in a row, with their lag rates. `chosen` gives what the sweep does not vary."""
     measures = Measures.of({name: cells.variables[name].values for name in MEASURES if name in cells})
     if "period" in cells.coords:
-        periods = np.ravel(cells.variables["period"].set_dims(dict(cells["miss_rate"].sizes)).values)
+        periods = np.ravel(cells["period"].broadcast_like(cells["miss_rate"]))
     else:
         periods = np.array(chosen.settings.get("period", 1) if chosen else 1)
     return measures, lag_rate(measures, periods, bool(chosen and chosen.variable_refresh))
@@ -94,8 +105,14 @@ def measured(cells: xr.Dataset, chosen: Recommendation | None) -> tuple[Measures
 
 def points_of(scores: Sequence[Score], chosen: Recommendation) -> Frontier:
     """Settings that a fit tried for that recommendation, as they are given."""
-    figures = {name: np.array([getattr(each, name) for each in scores], float) for name in MEASURES if name in Score.model_fields}
-    figures["miss_rate_low"], figures["miss_rate_high"] = np.reshape([each.miss_rate_interval for each in scores], (-1, 2)).T
+    figures = {
+        name: np.array([getattr(each, name) for each in scores], float)
+        for name in MEASURES
+        if name in Score.model_fields
+    }
+    figures["miss_rate_low"], figures["miss_rate_high"] = np.reshape(
+        [each.miss_rate_interval for each in scores], (-1, 2)
+    ).T
     figures["repeat_rate"] = 1 - figures["achieved_fps"] * chosen.interval_us / 1e6
     measures = Measures.of(figures)
     periods = np.array([each.settings.get("max_period", each.settings.get("period", 1)) for each in scores])
@@ -120,7 +137,9 @@ def _of_sweep(
     kept, shape = _on_frontier(measures), cells.data["miss_rate"].shape
     values = {key: cells.data.variables[key].values.tolist() for key in free}
     settings = [
-        named_text({key: values[key][index] for key, index in zip(free, np.unravel_index(row, shape), strict=True)})
+        named_text(
+            {key: values[key][index] for key, index in zip(free, np.unravel_index(row, shape), strict=True)}
+        )
         for row in kept
     ]
     return Frontier(measures[kept], lag[kept], settings, bool(np.isnan(measures.hang_rate).any())), cells.held
@@ -129,7 +148,7 @@ def _of_sweep(
 def frontiers_of(
     nodes: Mapping[str, xr.Dataset], group: Sequence[Recommendation], select: Values
 ) -> tuple[dict[str, Frontier], Values]:
-    """Each policy's frontier in the scenario of `group`, from a sweep's cells or the fit; and that scenario."""
+    """Each policy's frontier in the scenario of `group`, from the sweep or the fit; and that scenario."""
     chosen = {each.policy: each for each in group}
     held: dict[str, Value] = dict(group[0].scenario) if group else {}
     settings_held = bool(group and select.keys() - held.keys())
@@ -144,7 +163,8 @@ def frontiers_of(
     # The fit's points rest on fewer frames, and other ones, so the two sources are never mixed.
     # But only the fit's keep to one share of the pixels.
     is_finer = any(
-        len(swept[name]) >= max(min(len(each.frontier), _FINE_POINTS), 1) and not (each.scaling and each.frontier)
+        len(swept[name]) >= max(min(len(each.frontier), _FINE_POINTS), 1)
+        and not (each.scaling and each.frontier)
         for name, each in chosen.items()
         if name in swept
     )

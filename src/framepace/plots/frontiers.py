@@ -38,9 +38,14 @@ def draw_frontiers(
     """`group` is the recommendations of the scenario `held`."""
     looks, chosen = policy_looks(fronts), [each for each in group if each.settings]
     drawn = {policy: front for policy, front in fronts.items() if len(front)}
-    rates = np.concatenate([*(each.measures.miss_rate for each in drawn.values()), [each.miss_rate for each in chosen]])
+    rates = np.concatenate(
+        [*(each.measures.miss_rate for each in drawn.values()), [each.miss_rate for each in chosen]]
+    )
     highs = np.concatenate(
-        [*(each.measures.miss_rate_high for each in drawn.values()), [each.miss_rate_interval[1] for each in chosen]]
+        [
+            *(each.measures.miss_rate_high for each in drawn.values()),
+            [each.miss_rate_interval[1] for each in chosen],
+        ]
     )
     scale = RateScale.of(rates, highs, target)
     top = min(2 * np.nanmax([*highs, 5 * (target or 0), 100 * scale.floor]), 1.6)
@@ -55,7 +60,9 @@ def draw_frontiers(
         subplots.add_to_legend(shorten(policy), color=colour, linewidth=1.2, marker=marker, markersize=3.2)
         if policy in banded:
             latencies_ms = front.measures.latency_mean_us / 1000
-            subplots.panels[0].fill_betweenx(latencies_ms, *front.band(scale), color=colour, alpha=0.2, linewidth=0)
+            subplots.panels[0].fill_betweenx(
+                latencies_ms, *front.band(scale), color=colour, alpha=0.2, linewidth=0
+            )
     for panel, name in zip(subplots.panels, names, strict=True):
         for policy, front in drawn.items():
             _draw_line(panel, front, name, scale, *looks[policy])

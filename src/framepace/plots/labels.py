@@ -6,7 +6,11 @@ import numpy as np
 
 from framepace.sweeps.base.variables import SWEEP_VARIABLES, parameter_variable
 
-_NAMES = {"offset_us": "Origin offset", "offset_fraction": "Origin offset", "animation_error_us": "Animation error"}
+_NAMES = {
+    "offset_us": "Origin offset",
+    "offset_fraction": "Origin offset",
+    "animation_error_us": "Animation error",
+}
 _UNITS = {"us": "µs", "1": ""}
 _RATIOS = {
     "jitter": "coefficient of variation",

@@ -118,7 +118,14 @@ def latency_chart(traces: Sequence[TracedSetting]) -> Chart:
     least_ms, most_ms = min(bulk_ends_ms, default=0), max(bulk_ends_ms, default=0)
     pad_ms = max(0.06 * (most_ms - least_ms), 0.5)
     panels = [
-        Panel(bulk, "Latency (ms)", _REACHED, "The bulk, with medians", None, (least_ms - pad_ms, most_ms + pad_ms)),
+        Panel(
+            bulk,
+            "Latency (ms)",
+            _REACHED,
+            "The bulk, with medians",
+            None,
+            (least_ms - pad_ms, most_ms + pad_ms),
+        ),
         Panel(tails, "Latency (ms)", _REACHED, "The tail", least_share(frames)),
     ]
     note = sentences(

@@ -86,7 +86,9 @@ def _bar(span: Span, near: xr.Dataset, tracks: list[str], zero_us: int) -> Bar:
         detail = f"{100 * near['pixel_share'].values[index_of(near, span.frame)]:.0f} %"
     start_ms, end_ms = (span.start_us - zero_us) / 1000, (span.end_us - zero_us) / 1000
     colour = _FRAME_COLOURS[span.frame % len(_FRAME_COLOURS)]
-    return Bar(tracks.index(span.track), start_ms, end_ms, colour, span.waiting, span.frame, span.name, detail)
+    return Bar(
+        tracks.index(span.track), start_ms, end_ms, colour, span.waiting, span.frame, span.name, detail
+    )
 
 
 def _events(near: xr.Dataset, tracks: list[str], zero_us: int, end_us: float) -> list[Events]:
@@ -118,9 +120,10 @@ def timeline_of(traced: TracedSetting, first_frame: int | None = None, frames: i
     tracks = list(dict.fromkeys([ORIGINS, *(span.track for span in spans)]))
     vblanks = vblanks_us(near, zero_us, end_us)
     is_at_miss = first_frame is None and bool(shown["missed"].any()) and not traced.hang_note
+    first, last = shown["frame"].values[[0, -1]]
     note = sentences(
         traced.place,
-        f"Frames {int(shown['frame'][0])} to {int(shown['frame'][-1])}{', around the first miss' * is_at_miss}.",
+        f"Frames {first} to {last}{', around the first miss' * is_at_miss}.",
         "Colours and numbers tell frames apart.",
         "Percentages are each frame's share of the pixels." * ("pixel_share" in trace),
         "With variable refresh, flips keep to no grid of vblanks." * is_variable,
@@ -129,7 +132,7 @@ def timeline_of(traced: TracedSetting, first_frame: int | None = None, frames: i
     return Timeline(
         title=f"Pipeline timeline of {traced.title}",
         note=note,
-        x_label=f"Time (ms) from {'the vblank at ' * (not is_variable)}{zero_us / 1e6:.3f} s",
+        x_label=f"Time (ms) from {zero_us / 1e6:.3f} s",
         length_ms=(end_us - zero_us) / 1000,
         tracks=tracks,
         bars=[_bar(span, near, tracks, zero_us) for span in spans],
@@ -141,7 +144,10 @@ def timeline_of(traced: TracedSetting, first_frame: int | None = None, frames: i
 def _draw_bars(panel: Axes, bars: list[Bar], waiting: bool) -> None:
     half = _HALF_BAR / 2 if waiting else _HALF_BAR
     corners = [
-        [(at_ms, bar.row + side * half) for at_ms, side in ((bar.start_ms, -1), (bar.start_ms, 1), (bar.end_ms, 1), (bar.end_ms, -1))]
+        [
+            (at_ms, bar.row + side * half)
+            for at_ms, side in ((bar.start_ms, -1), (bar.start_ms, 1), (bar.end_ms, 1), (bar.end_ms, -1))
+        ]
         for bar in bars
     ]
     panel.add_collection(
@@ -183,7 +189,9 @@ def draw_timeline(content: Timeline, ax: Panels = None) -> Figure:
         [markers] = panel.plot(events.times_ms, np.full(len(events.times_ms), events.row), **style)
         subplots.add_to_legend(events.kind, markers)
     if len(content.vblanks_ms):
-        panel.vlines(content.vblanks_ms, -0.5, rows - 0.5, colors=FAINT, linewidths=0.6, linestyles=":", zorder=0.8)
+        panel.vlines(
+            content.vblanks_ms, -0.5, rows - 0.5, colors=FAINT, linewidths=0.6, linestyles=":", zorder=0.8
+        )
         subplots.add_to_legend("Vblank", color=FAINT, linewidth=0.8, linestyle=":")
     return subplots.finish(content.title, content.note)
 

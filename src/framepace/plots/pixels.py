@@ -28,13 +28,15 @@ def _panel(group: Sequence[Recommendation], name: str) -> Panel:
     looks, series = policy_looks(each.policy for each in group), []
 
     def place(scores: Sequence[Score]) -> list[Floats]:
-        return list(np.array([(100 * each.pixel_share_mean, getattr(each, name) / 1000) for each in scores]).T)
+        return list(
+            np.array([(100 * each.pixel_share_mean, getattr(each, name) / 1000) for each in scores]).T
+        )
 
     for each in scaled(group):
         (colour, marker), policy = looks[each.policy], shorten(each.policy)
         if len(each.pixel_frontier) > 1:
             x, y = place(each.pixel_frontier)
-            series.append(Series(f"{policy}, giving up pixels", colour, x, y, width=1.2))
+            series.append(Series("", colour, x, y, width=1.2))
         x, y = place([each])
         label = policy + " (off target)" * (each.verdict == "unreachable")
         series.append(Series(label, colour, x, y, "points", marker=marker))
@@ -54,7 +56,9 @@ def pixel_chart(group: Sequence[Recommendation], target: float, panels: int | No
     return Chart(f"Latency against pixels, for a miss rate of {rate_text(target)}", note, [row], "")
 
 
-def latency_against_pixels(result: Fit | Folder, ax: Panels = None, *, select: Values | None = None) -> Figure:
+def latency_against_pixels(
+    result: Fit | Folder, ax: Panels = None, *, select: Values | None = None
+) -> Figure:
     """The latency that giving up pixels buys at the target miss rate, and the animation error beside it.
 
     Parameters

@@ -17,6 +17,7 @@ FORMATS: dict[str, dict[str, str | None]] = {
     "svg": {"Creator": _MAKER, "Date": None},
     "pdf": {"Creator": _MAKER, "CreationDate": None},
 }
+_QUICK_PNG = {"compress_level": 2}
 _MAKER_FIELD = rb".*?(?:tEXtSoftware\0|<dc:title>|/Creator \()"  # in PNG, SVG and PDF
 PICTURE = FileKind("a picture", _MAKER_FIELD + _MAKER.encode())
 _MATPLOTLIB_PICTURE = FileKind("a picture", _MAKER_FIELD + b"Matplotlib")
@@ -31,10 +32,12 @@ def format_of(name: str) -> str:
 def picture_of(figure: Figure, suffix: str) -> bytes:
     """The same figure always gives the same bytes."""
     kind, picture = format_of(suffix), io.BytesIO()
-    quickly = {"pil_kwargs": {"compress_level": 2}} if kind == "png" else {}
     # Publishers refuse Type 3 fonts, and Matplotlib has no other way to ask for TrueType.
     with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "framepace"}):
-        figure.savefig(picture, format=kind, dpi=DPI, metadata=FORMATS[kind], **quickly)
+        if kind == "png":
+            figure.savefig(picture, format=kind, dpi=DPI, metadata=FORMATS[kind], pil_kwargs=_QUICK_PNG)
+        else:
+            figure.savefig(picture, format=kind, dpi=DPI, metadata=FORMATS[kind])
     return picture.getvalue()
 
 

@@ -106,9 +106,12 @@ class Ruler:
         if not self.numeric:
             names = list(map(str, self.values))
             return names.index(str(value)) if str(value) in names else math.nan
-        if not self.named:
-            return float(value)
-        return float(np.interp(value, self.values, self.positions, left=np.nan, right=np.nan))
+        number, known = float(str(value)), self.values.astype(float)
+        return (
+            float(np.interp(number, known, self.positions, left=np.nan, right=np.nan))
+            if self.named
+            else number
+        )
 
     def holds(self, position: float) -> bool:
         edges = self.edges()

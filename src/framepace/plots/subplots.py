@@ -46,7 +46,13 @@ class Subplots:
     """A new figure with a grid of panels, or the caller's axes in their place."""
 
     def __init__(
-        self, ax: Panels, rows: int = 1, widths: Sequence[float] = (1,), *, row_in: float = 2.8, shared: bool = False
+        self,
+        ax: Panels,
+        rows: int = 1,
+        widths: Sequence[float] = (1,),
+        *,
+        row_in: float = 2.8,
+        shared: bool = False,
     ) -> None:
         """With `shared`, all panels have one x axis, and each row has one y axis."""
         self.owned, self._widths, self._row_in = ax is None, widths, row_in
@@ -57,7 +63,9 @@ class Subplots:
             self.figure.set_layout_engine("none")
             FigureCanvasAgg(self.figure)
             self.panels: list[Axes] = list(
-                self.figure.subplots(rows, len(widths), squeeze=False, sharex=shared, sharey=shared and "row").flat
+                self.figure.subplots(
+                    rows, len(widths), squeeze=False, sharex=shared, sharey=shared and "row"
+                ).flat
             )
         else:
             self.panels = list(np.array(ax, object).flat)

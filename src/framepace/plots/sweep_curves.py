@@ -124,7 +124,9 @@ def _draw_line(
     # A point with no neighbour would leave no line.
     seen = np.pad(np.isfinite(y), 1)
     dotted = seen[1:-1] & ((len(x) <= 24) | ~(seen[:-2] | seen[2:]))
-    style = LineStyle(color=colour, linewidth=1.2, linestyle="-" * ruler.numeric, marker="o", markersize=2.8)
+    style = LineStyle(
+        color=colour, linewidth=1.2, linestyle="-" if ruler.numeric else "", marker="o", markersize=2.8
+    )
     panel.plot(x, y, markevery=dotted.tolist(), **style)
 
 

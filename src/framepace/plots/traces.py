@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from framepace.fitting import Fit, Recommendation, Score
 from framepace.fitting.wording import ms_text
 from framepace.plots.colours import BASELINE_LOOK, Look, policy_looks
-from framepace.plots.series import sentences
 from framepace.plots.labels import describe, shorten
 from framepace.plots.selection import Values
+from framepace.plots.series import sentences
 from framepace.plots.sources import Folder, check_scenario_keys, fit_of, of_policy, scenario_of
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.simulate.tracing import one_setting, trace_columns, trace_grid

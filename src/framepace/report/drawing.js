@@ -52,18 +52,21 @@ const titled = (text, rest = {}) => ({
   gridcolor: theme("grid"), exponentformat: "none", separatethousands: true, ...rest,
 });
 
-// A logarithmic axis of miss rates, with the target's line and a band for rates of zero.
+// A logarithmic axis of miss rates, with the target's line and, where there are any, a band for rates of zero.
 function rateLayout(along, target, top = 1.6) {
   const other = along === "x" ? "y" : "x";
-  const ticks = rateTicks(5 * data.floor, along === "x" ? 5 : 8);
+  const least = data.has_zeros ? 5 * data.floor : Math.min(data.floor, target);
+  const decades = rateTicks(least / 10, along === "x" ? 5 : 8);
+  const ticks = (top / least > 300 ? decades : rateTicks(least / 10, 9).flatMap((tick) => [tick, tick / 2, tick / 5])).filter((tick) => tick >= least);
   const across = (from, to) => ({ [`${along}0`]: from, [`${along}1`]: to, [`${other}ref`]: "paper", [`${other}0`]: 0, [`${other}1`]: 1 });
+  const zeros = data.has_zeros ? [data.floor] : [];
   return {
     [`${along}axis`]: titled(data.labels.miss_rate, {
-      type: "log", range: [Math.log10(data.floor / 2), Math.log10(top)],
-      tickvals: [...ticks, data.floor], ticktext: [...ticks.map(percent), "none"],
+      type: "log", range: [Math.log10(data.has_zeros ? data.floor / 2 : least / 1.1), Math.log10(top)],
+      tickvals: [...ticks, ...zeros], ticktext: [...ticks.map(percent), ...zeros.map(() => "none")],
     }),
     shapes: [
-      { type: "rect", layer: "below", fillcolor: theme("grid"), line: { width: 0 }, ...across(data.floor / 2, data.floor * 2) },
+      ...zeros.map((at) => ({ type: "rect", layer: "below", fillcolor: theme("grid"), line: { width: 0 }, ...across(at / 2, at * 2) })),
       { type: "line", line: { color: theme("ink"), width: 1, dash: "dash" }, ...across(target, target) },
     ],
   };
@@ -119,7 +122,7 @@ function draw(chart, traces, layout, ifEmpty = "No figures here: unfinished, or 
     font: { family: "system-ui, sans-serif", size: 12, color: theme("ink") },
     paper_bgcolor: theme("paper"), plot_bgcolor: theme("paper"),
     margin: { l: 10, r: 12, t: 16, b: 10 },
-    legend: { orientation: "h", x: 0, xref: "container", y: 1.02, yanchor: "bottom", tracegroupgap: 0 },
+    legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", tracegroupgap: 0 },
     hovermode: "closest", hoverlabel: { align: "left" },
     dragmode: matchMedia("(hover: hover)").matches && "zoom", // on a phone, dragging scrolls the page
     ...(any ? layout : empty),

@@ -65,10 +65,11 @@ function timelineBars({ bars, length_ms: lengthMs }, waiting, widthPx) {
   };
 }
 
-function showTimeline(content) {
-  showWords("timeline", content);
+function showTimeline(id, content) {
+  byId(id).hidden = false;
+  showWords(id, content);
   const { tracks, events, vblanks_ms: vblanks } = content;
-  const chart = chartIn(byId("timeline"), "pipeline-timeline");
+  const chart = chartIn(byId(id), `${id}-chart`);
   chart.style.height = `${130 + 36 * tracks.length}px`;
   const grid = {
     name: "Vblank", mode: "lines", line: { color: theme("faint"), width: 1, dash: "dot" }, hoverinfo: "skip",
@@ -87,11 +88,11 @@ function showTimeline(content) {
 }
 
 function showFrames() {
-  const { latency, offsets, timeline, captures } = data.frames;
+  const { latency, offsets, timeline, worst_episode: worstEpisode, captures } = data.frames;
   showChart("latency-distribution", latency);
   showChart("offset-over-time", offsets);
-  byId("timeline").hidden = !timeline;
-  if (timeline) showTimeline(timeline);
+  if (timeline) showTimeline("timeline", timeline);
+  if (worstEpisode) showTimeline("worst-episode", worstEpisode);
   const capture = chosenOf("capture", captures, ({ label }) => label);
   if (captures.length > 1) menus("capture-menu", [{ name: "capture", label: "Capture", options: captures.map(({ label }) => [label, label]), value: capture.label }]);
   showChart("capture", capture?.chart);

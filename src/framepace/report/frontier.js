@@ -18,11 +18,11 @@ function showTarget({ policies }, target) {
   if (!isOwn) rows.sort((first, second) => (first.row?.latency_mean_us ?? 1e12) - (second.row?.latency_mean_us ?? 1e12));
   byId("at-target").replaceChildren(...rows.map(({ result, row }) => {
     const line = byId("target-row-template").content.firstElementChild.cloneNode(true);
-    const [name, latency, animationError, missed] = line.cells;
+    const [name, latency, animationError, missed, setting] = line.cells;
     name.querySelector(".swatch").style.setProperty("--colour", new Map(data.colours).get(result.policy));
     name.querySelector("b").textContent = result.policy;
-    name.querySelector("span.aside").textContent = isOwn && !result.feasible ? result.verdict : "";
-    name.querySelector("code").textContent = row?.setting ?? "no setting that was tried meets it";
+    name.querySelector("span.aside").textContent = isOwn ? (result.feasible ? "" : result.verdict) : row ? "" : "not met";
+    setting.firstChild.textContent = row?.setting ?? "";
     latency.textContent = msText(row?.latency_mean_us);
     animationError.textContent = msText(row?.animation_error_us);
     missed.textContent = row ? `${percent(row.miss_rate)} %` : "-";
@@ -33,7 +33,7 @@ function showTarget({ policies }, target) {
 function showFrontier({ policies }, target) {
   const best = recommendationOf(policies[0]);
   const rates = policies.flatMap((each) => [...rowsOf(each.frontier), ...rowsOf(each.chosen)]).map((row) => row.miss_rate);
-  const top = Math.min(2 * Math.max(5 * data.target, target, ...rates), 1.6);
+  const top = Math.min(1.5 * Math.max(2 * data.target, target, ...rates), 1.6);
   const isMeasured = (name) => policies.some(({ frontier }) => name in frontier.figures);
   const charts = ["latency_mean_us", "animation_error_us"].map((name) => [name, chartIn(byId("frontiers"), `frontier-${name}`)]);
   for (const [name, chart] of charts.filter(([name, chart]) => setShown(chart, name === "latency_mean_us" || isMeasured(name)))) {

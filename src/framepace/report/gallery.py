@@ -55,8 +55,13 @@ def _drawn(found: Findings) -> Iterator[NamedFigure]:
         yield "latency-distribution", draw_chart(frames.latency)
         yield "offset-over-time", draw_chart(frames.offsets)
         yield "timeline", draw_timeline(frames.timeline)
+    if frames.worst_episode:
+        yield "worst-episode", draw_timeline(frames.worst_episode)
     for each in frames.captures:
-        yield f"capture-{_slug(each.label)}" if len(frames.captures) > 1 else "capture", draw_capture(each.chart)
+        yield (
+            f"capture-{_slug(each.label)}" if len(frames.captures) > 1 else "capture",
+            draw_capture(each.chart),
+        )
 
 
 def named_figures(found: Findings, taken: set[str]) -> Iterator[NamedFigure]:

@@ -54,4 +54,5 @@ def write_fit(fitted: Fit, source: Source, folder: Path) -> None:
     fitted.save(folder)
     if not beside_sweep:
         drop_inputs(folder, keeping=source.study)
-    write_report(folder, fitted, open_result(folder) if beside_sweep else source.tree, source.study)
+    tree = open_result(folder) if beside_sweep else source.tree
+    write_report(folder, fitted, tree, source.study, captures=source.captures)

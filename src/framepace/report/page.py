@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from framepace.explaining import wording as explaining
 from framepace.fitting import summary, wording
 from framepace.plots.colours import policy_looks
 from framepace.plots.labels import describe
@@ -52,6 +53,7 @@ def page(found: Findings, figure_files: Sequence[FigureFiles] = ()) -> str:
     scripts = [files("plotly") / "package_data/plotly.min.js", *(own / name for name in _SCRIPTS)]
     return templates.get_template("page.jinja").render(
         found=found,
+        explaining=explaining,
         data=page_data(found, sample),
         groups=sample.groups,
         scenarios=len(fit.by_scenario()),

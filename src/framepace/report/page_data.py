@@ -44,7 +44,9 @@ _OBJECTIONS = {
     Objection.HANGS: "the GPU hangs",
 }
 _NOT_CHOSEN_ON_DRAWS = "the fit chose on more frames, and takes a simpler setting where the gain is small"
-_NOT_CHOSEN_ON_CAPTURE = "the fit leaves room for heavier play, and takes a simpler setting where the gain is small"
+_NOT_CHOSEN_ON_CAPTURE = (
+    "the fit leaves room for heavier play, and takes a simpler setting where the gain is small"
+)
 _NOT_CHOSEN_FOR_PIXELS = "the fit wants the most pixels first; "
 
 
@@ -99,6 +101,7 @@ class PageData:
     target: float
     targets: list[float]  # where the reader can move it
     floor: float  # where a rate of zero is drawn
+    has_zeros: bool
     labels: dict[str, str]
     objections: list[str]  # by `Objection`
     colours: list[tuple[str, str]]
@@ -162,7 +165,9 @@ def _scale(sample: Sample, target: float) -> RateScale:
     return RateScale.of(rates, highs, target)
 
 
-def _scenario(group: list[Recommendation], fronts: dict[str, Frontier], found: Findings, scale: RateScale, most: int) -> Scenario:
+def _scenario(
+    group: list[Recommendation], fronts: dict[str, Frontier], found: Findings, scale: RateScale, most: int
+) -> Scenario:
     policies = [
         PolicyResult(
             policy=each.policy,
@@ -180,7 +185,7 @@ def _scenario(group: list[Recommendation], fronts: dict[str, Frontier], found: F
 
 def _targets(fit: Fit, scale: RateScale) -> list[float]:
     round_rates = (float(f"{digit}e{power}") for power in range(-6, 0) for digit in (1, 2, 3, 5))
-    return sorted({fit.target_miss_rate, *(each for each in round_rates if each > 2 * scale.floor)})
+    return sorted({fit.target_miss_rate, *(each for each in round_rates if each > scale.floor)})
 
 
 def page_data(found: Findings, sample: Sample) -> PageData:
@@ -202,13 +207,17 @@ def page_data(found: Findings, sample: Sample) -> PageData:
         target=fit.target_miss_rate,
         targets=_targets(fit, scale),
         floor=scale.floor,
+        has_zeros=scale.limit is not None,
         labels={key: axis_label(key) for key in (*_SHOWN, "offset_us", "margin_us")},
         objections=[reasons[each] for each in Objection],
         colours=[(name, look.colour) for name, look in policy_looks(each.policy for each in shown).items()],
         scenario_axes=[
             _axis(key, each, not isinstance(each[0], str | bool)) for key, each in sample.values.items()
         ],
-        scenarios=[_scenario(group, own, found, scale, most) for group, own in zip(sample.groups, fronts, strict=True)],
+        scenarios=[
+            _scenario(group, own, found, scale, most)
+            for group, own in zip(sample.groups, fronts, strict=True)
+        ],
         headline=headline,
         cubes=[
             _cube(each, node, found, scale)

@@ -83,8 +83,10 @@ def recipe_of(fit: Fit, is_swept: bool) -> Recipe | None:
         return None
     study = tomli_w.dumps(tables)
     options = (fit.options or Options(miss_rate=fit.target_miss_rate)).model_dump(exclude_defaults=True)
-    if not is_swept and tables["workload"].keys() - set(CHANGED_KEYS) == {"capture", "replay"} and (
-        tables["workload"]["replay"] == "in_order" and not fit.best.scenario and "gpu" not in tables
+    if (
+        not is_swept
+        and tables["workload"].keys() - set(CHANGED_KEYS) == {"capture", "replay"}
+        and (tables["workload"]["replay"] == "in_order" and not fit.best.scenario and "gpu" not in tables)
     ):
         return Recipe([_capture_command(tables, options)], study, needs_study=False)
     if options.get("miss_rate") == DEFAULT_TARGET and not fit.capture:
