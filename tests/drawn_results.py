@@ -66,7 +66,7 @@ def hanging():
 @pytest.fixture(scope="session")
 def scaling():
     return fitted(
-        workload={**LOADS, "gpu_graphics_ms": 15, "jitter": 0.1},
+        workload={**LOADS, "gpu_graphics_ms": 11, "jitter": 0.1},
         scaling={"kind": "fixed", "pixel_share": [0.5, 0.6, 0.7, 0.8]},
         policy={"fixed": {"offset_us": [0, 2000, 4000]}},
     )

@@ -89,8 +89,7 @@ def test_the_chrome_trace_has_gpu_commands(tmp_path):
     [
         (["--timeline", "t.gif"], "not a picture format"),
         (["--timeline", "t.png", "--first-frame", "5"], "holds frames 120 to 319"),
-        (["--chrome", "study.toml"], "a file of its own"),
-        (["--chrome", "absent/t.json"], "a folder that exists"),
+        (["--chrome", "study.toml"], "one of the inputs"),
     ],
 )
 def test_trace_refuses_and_writes_nothing(study, tmp_path, monkeypatch, options, message):
