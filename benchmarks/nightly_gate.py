@@ -20,7 +20,7 @@ from framepace.sweeps.captures.recording import Recording
 
 FRAMES, LONG_PLAY_FRAMES = 20_000, 200_000
 FITTED, UNCHANGED, SLOWER, LONG_PLAY = range(4)  # sessions of play
-SCALES = np.geomspace(1, 3, 1024).tolist()
+SCALES = np.geomspace(1, 2.5, 511).tolist()
 KINDS = ("independent", "scenes")
 SCENE_FRAMES, BURST_FRAMES, DRIFT = 600, 3, 0.9  # the first two are means
 
@@ -46,10 +46,10 @@ def play(kind, game, session, frames=FRAMES, gpu_scale=1.0):
     return framepace.Capture(Path(f"{kind}-{game}.csv"), "plain", loads_us, sources)
 
 
-def slower_by(kind, game, fitted, miss_rate):
+def slower_by(kind, game, fitted, miss_rate, frames):
     """The GPU scale at which the fit's setting misses that share of long play."""
     setting = setting_of(fitted, fitted.best).grid
-    recording = Recording.of(play(kind, game, LONG_PLAY, LONG_PLAY_FRAMES))
+    recording = Recording.of(play(kind, game, LONG_PLAY, frames))
 
     def is_enough(scale):
         return Played.of(setting.with_values(gpu_scale=scale), recording).missed.mean() >= miss_rate
@@ -57,10 +57,10 @@ def slower_by(kind, game, fitted, miss_rate):
     return SCALES[bisect_left(SCALES, True, key=is_enough)]
 
 
-def pair(kind, game, policies):
+def pair(kind, game, policies, long_play_frames=LONG_PLAY_FRAMES):
     """The checks of a game's unchanged build and of its slower one."""
     fitted = framepace.fit(play(kind, game, FITTED), policies=policies)
-    scale = slower_by(kind, game, fitted, 3 * fitted.target_miss_rate)
+    scale = slower_by(kind, game, fitted, 3 * fitted.target_miss_rate, long_play_frames)
     builds = play(kind, game, UNCHANGED), play(kind, game, SLOWER, gpu_scale=scale)
     return [framepace.check(each, setting=fitted) for each in builds]
 

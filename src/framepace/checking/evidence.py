@@ -56,8 +56,9 @@ class Count:
         return min(float(special.gammaincinv(bursts, probability)) * self.burst / self.frames, 1)
 
     def low(self, tail: float = TAIL) -> float:
-        """The lower confidence limit of the rate."""
-        return self._quantile(self.total / self.burst, tail) if self.total else 0
+        """The rate's lower confidence limit. Few bursts tell little of their size, hence Student's t."""
+        bursts = self.total / self.burst
+        return self._quantile(bursts, special.ndtr(special.stdtrit(max(bursts, 0.5), tail))) if bursts else 0
 
     def high(self, tail: float = TAIL) -> float:
         """The upper confidence limit of the rate, which allows for one burst more."""
@@ -73,8 +74,8 @@ def rate_change(old: Count, new: Count) -> tuple[float, float]:
     )
 
 
-def mean_change(old: Floats, new: Floats) -> tuple[float, float]:
-    """The 95 % interval of the rise in a mean.
+def mean_change(old: Floats, new: Floats, tail: float = TAIL) -> tuple[float, float]:
+    """The confidence interval of the rise in a mean.
 
     Each tenth of one capture is set against the same tenth of the other. Scenes that both passed through
     cancel, and where the routes differ the differences are merely wider.
@@ -93,6 +94,6 @@ def mean_change(old: Floats, new: Floats) -> tuple[float, float]:
     variance = squares / (parts - 1) / parts * (1 + correlation) / (1 - correlation)
     rise, half_width = (
         float(new.mean() - old.mean()),
-        float(special.stdtrit(parts - 1, 1 - TAIL)) * math.sqrt(variance),
+        float(special.stdtrit(parts - 1, 1 - tail)) * math.sqrt(variance),
     )
     return rise - half_width, rise + half_width

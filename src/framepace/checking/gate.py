@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from framepace.checking.comparing import comparisons, joined
-from framepace.checking.evidence import Count
+from framepace.checking.evidence import TAIL, Count, mean_change
 from framepace.checking.results import Check, CheckedCapture, Rate, Verdict
 from framepace.explaining.analysis import as_fitted
 from framepace.explaining.causes import Misses, blamed_stage, counted, episode_starts, stages_of
-from framepace.explaining.playing import Played, most_behind
+from framepace.explaining.playing import KICKOFF, Played, most_behind
 from framepace.explaining.setting import (
     GivenCaptures,
     Request,
@@ -26,13 +26,14 @@ from framepace.fitting import Score
 from framepace.fitting.notes import frames_needed
 from framepace.fitting.options import DEFAULT_TARGET
 from framepace.fitting.sources import Reader
+from framepace.fitting.trials import Floats
 from framepace.fitting.wording import rate_text
 from framepace.kernels.limits import FULL_SHARE
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.run.progress import progress_bar
 
-FALSE_ALARMS = 0.05  # the chance of failing a build that is just on its target, shared among its captures
+_NOTABLY_HEAVIER = 0.02
 _MOST_DOUBT = 0.5  # of the target: a short fit must not blunt the gate
 _LONG_WORK_FRAMES = 1_000_000
 
@@ -45,11 +46,18 @@ class Bar:
     fitted: float = 0.0
     doubt: float = 0.0  # how far the true rate may have been over `fitted`
 
-    def is_passed_over(self, count: Count, tail: float) -> bool:
-        """Whether the rate is over the limit, and has risen since the fit, by more than chance explains."""
+    def is_exceeded(self, count: Count, tail: float, is_heavier: bool) -> bool:
+        """Whether the rate is over the limit, and has risen since the fit, by more than chance explains.
+
+        Where the whole capture is heavier than it was, bursts are no sign of an unlucky scene.
+        """
+        if count.is_one_stumble:
+            return False
+        if is_heavier and replace(count, burst=1).low() > self.limit:
+            return True
         low = count.low(tail)
         has_risen = count.rate - self.fitted > math.hypot(count.rate - low, self.doubt)
-        return low > self.limit and has_risen and not count.is_one_stumble
+        return low > self.limit and has_risen
 
 
 @dataclass(frozen=True)
@@ -82,15 +90,32 @@ class Bars:
         return cls(Bar(target, fitted, doubt), behind_bar)
 
 
-def judged(name: str, plays: Sequence[Played], bars: Bars, tail: float) -> CheckedCapture:
+def _log_work(played: Played) -> Floats:
+    """In logarithms, so that a few hitches hardly move the mean."""
+    work: Floats = np.log1p(np.delete(played.recording.loads_us, KICKOFF, axis=1).sum(axis=1))
+    return work
+
+
+def _is_heavier(plays: Sequence[Played], fitted: Sequence[Played], tail: float) -> bool:
+    """Whether an ordinary frame has clearly more work than it had in the fit's own captures."""
+    if not fitted:
+        return False
+    low, high = mean_change(joined(fitted, _log_work), joined(plays, _log_work), tail)
+    return low > 0 and (low + high) / 2 >= _NOTABLY_HEAVIER
+
+
+def _judged(name: str, plays: Sequence[Played], setting: Setting, bars: Bars, tail: float) -> CheckedCapture:
     """The verdict on one capture, or on several together. `tail` is its share of the false alarms."""
     first, missed = plays[0], joined(plays, lambda each: each.missed)
     misses = Count.of(missed, first.fps, bars.misses.limit)
     behind = Count.of(joined(plays, lambda each: each.behind), first.fps, bars.behind.limit)
     tests: dict[Rate, tuple[Count, Bar]] = {"miss_rate": (misses, bars.misses)}
     tests["repeat_rate" if first.is_variable_refresh else "late_rate"] = behind, bars.behind
-    failed = [rate for rate, (count, bar) in tests.items() if bar.is_passed_over(count, tail)]
     over = [rate for rate, (count, bar) in tests.items() if count.rate > bar.limit]
+    fitted = as_fitted(setting, plays) if over else []
+    is_heavier = _is_heavier(plays, fitted, tail)
+    failed = [rate for rate, (count, bar) in tests.items() if bar.is_exceeded(count, tail, is_heavier)]
+    explained = [Misses(each, setting) for each in plays if failed]
     needed, deciding = frames_needed(bars.misses.limit), [*failed, *over, *tests][0]
     verdict: Verdict = (
         "failed" if failed else "too_short" if len(missed) < needed else "within_chance" if over else "passed"
@@ -115,13 +140,9 @@ def judged(name: str, plays: Sequence[Played], bars: Bars, tail: float) -> Check
         achieved_fps=fps,
         latency_mean_us=joined(plays, lambda each: each.column("latency_us")).mean(),
         pixel_share_mean=pixel_share if first.grid.scalers else None,
+        causes=counted(np.concatenate([each.causes for each in explained])) if failed else None,
+        blamed_stage=blamed_stage(stages_of(explained, fitted)) if failed else None,
     )
-
-
-def _with_causes(checked: CheckedCapture, played: Played, setting: Setting) -> CheckedCapture:
-    misses = Misses(played, setting)
-    stages = stages_of([misses], as_fitted(setting, [played]))
-    return checked.model_copy(update={"causes": counted(misses.causes), "blamed_stage": blamed_stage(stages)})
 
 
 def _notes_on_target(setting: Setting, request: Request) -> list[str]:
@@ -164,10 +185,9 @@ def _verdict(
     new: Mapping[str, Played], old: Mapping[str, Played], setting: Setting, bars: Bars, notes: list[str]
 ) -> Check:
     are_several = len(new) > 1
-    tail = FALSE_ALARMS / (len(new) + are_several)
-    rows = [judged(name, [each], bars, tail) for name, each in new.items()]
-    rows = [each if each.passed else _with_causes(each, new[each.name], setting) for each in rows]
-    together = judged("All together", list(new.values()), bars, tail) if are_several else None
+    tail = TAIL / (len(new) + are_several)
+    rows = [_judged(name, [each], setting, bars, tail) for name, each in new.items()]
+    together = _judged("All together", list(new.values()), setting, bars, tail) if are_several else None
     compared, unpaired = comparisons(old, new, bars.misses.limit) if old else ([], [])
     return Check(
         passed=all(each.passed for each in (*rows, together) if each),

@@ -47,7 +47,7 @@ def as_fitted(setting: Setting, plays: Sequence[Played]) -> list[Played]:
     """The setting on the fit's earlier captures of the same levels, known by name or as its only one."""
     names = [str(each.recording) for each in plays]
     kept = _kept_recordings(setting.fit, setting.fitted) if setting.fit and setting.fitted else []
-    named = [each for each in kept if str(each) in names]
+    named = [each for name in names for each in kept if str(each) == name]
     recordings = named if len(named) == len(names) else kept if len(kept) == len(names) == 1 else []
     if {each.digest for each in recordings} == {each.recording.digest for each in plays}:
         return []
@@ -73,6 +73,14 @@ def _needed_scales(
     return NeededScale(**scales)
 
 
+def _bounded_stages(capture: Capture) -> list[str]:
+    if capture.best_case_us is None:
+        return []
+    return [
+        stage_key(int(each)) for each in np.flatnonzero((capture.best_case_us < capture.loads_us).any(axis=0))
+    ]
+
+
 def _given_target(fit: Fit | None) -> float | None:
     """A default target only says what the game missed when it was fitted, which is no goal for a cut."""
     return None if fit is None else fit.options.miss_rate if fit.options else fit.target_miss_rate
@@ -85,6 +93,8 @@ def _explained(
     misses = {name: Misses(each, setting) for name, each in plays.items()}
     frames = [each.frames for each in plays.values()]
     stages = stages_of(list(misses.values()), as_fitted(setting, list(plays.values())))
+    bounded = {key for each in captures.values() for key in _bounded_stages(each)}
+    stages = [each.model_copy(update={"is_bound": each.key in bounded}) for each in stages]
     target = miss_rate or _given_target(setting.fit) or DEFAULT_TARGET
     own_target = miss_rate or (setting.fit.target_miss_rate if setting.fit else target)
     is_paced = bool(setting.machine.policy or setting.keys.settings.get("offset_us"))

@@ -63,6 +63,8 @@ class Stage(JsonModel):
         Its mean in all frames, in those behind the misses, and in the captures that the fit kept.
     latency_saved_us
         What a millisecond off it in every frame takes off the least latency of a fixed offset.
+    is_bound
+        A capture gives only an upper bound of it.
     """
 
     key: str
@@ -71,6 +73,7 @@ class Stage(JsonModel):
     missed_mean_us: float | None = None
     fitted_mean_us: float | None = None
     latency_saved_us: float | None = None
+    is_bound: bool = False
 
 
 class ExplainedCapture(JsonModel):

@@ -12,6 +12,7 @@ import numpy as np
 from framepace.fitting import Fit, Recommendation, Score
 from framepace.fitting.baseline import offset_zero
 from framepace.fitting.families import Family, parameter_defaults
+from framepace.fitting.notes import each_once
 from framepace.fitting.options import Options, target_of
 from framepace.fitting.saved import LOAD_SCALES, choose, holds_fit, without_loads
 from framepace.fitting.sources import GivenCapture, Reader, read_captures, source_of
@@ -187,9 +188,9 @@ def labelled_captures(given: GivenCaptures, read: Reader) -> dict[str, Capture]:
 
 def notes_on_captures(captures: Mapping[str, Capture], setting: Setting) -> list[str]:
     """What a reader should know about how the captures were read, with each note once."""
-    names_by_note: dict[str, list[str]] = {}
+    notes_by_capture: dict[str, list[str]] = {}
     for name, capture in captures.items():
-        notes = list(capture.notes)
+        notes = notes_by_capture[name] = list(capture.notes)
         if capture.missing_measurement and capture.bound_is_safe:
             notes.append(
                 f"To tell the stages apart exactly, you need {capture.missing_measurement.rstrip('.')}."
@@ -202,11 +203,4 @@ def notes_on_captures(captures: Mapping[str, Capture], setting: Setting) -> list
                 f"The log ran at {1e6 / logged.interval_us:.4g} fps and period {logged.period}. These "
                 "figures are of its loads under the setting above, and not of the flips that it recorded."
             )
-        for note in notes:
-            names_by_note.setdefault(note, []).append(name)
-    return [
-        note
-        if len(names) == len(captures)
-        else f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {note}"
-        for note, names in names_by_note.items()
-    ]
+    return each_once(notes_by_capture)

@@ -58,7 +58,7 @@ def stage_text(stage: "Stage") -> str:
         text += (
             f", which is {100 * abs(change):.0f} % {'more' if change > 0 else 'less'} than when it was fitted"
         )
-    return text + "."
+    return text + "." + " The capture only bounds this work, so it may be blamed wrongly." * stage.is_bound
 
 
 def _cut_text(needed: "NeededScale") -> str:
@@ -114,7 +114,7 @@ def _without_empty_columns(rows: list[list[str]]) -> list[list[str]]:
 
 def stage_rows(explained: "Explanation") -> list[list[str]]:
     """A header, then each stage."""
-    header = ["Stage", "Mean", "When fitted", "In misses", "Latency that 1 ms less buys"]
+    header = ["Stage", "Mean", "When fitted", "In misses", "Latency saved by 1 ms less, at the same misses"]
     rows = [
         [each.name, *("" if time_us is None else ms_text(time_us) for time_us in times_us)]
         for each in explained.stages

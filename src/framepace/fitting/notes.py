@@ -1,6 +1,7 @@
 """The notes of a fit: why an answer is what it is, and what would improve it."""
 
 import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -59,6 +60,19 @@ def notes_on(search: Search, is_unreachable: bool, capture: int) -> list[str]:
     return notes
 
 
+def each_once(notes_by_capture: Mapping[str, Sequence[str]]) -> list[str]:
+    """The notes of several captures. One that only some of them have says which."""
+    named_by_note: dict[str, list[str]] = {}
+    for name, notes in notes_by_capture.items():
+        for note in notes:
+            named_by_note.setdefault(note, []).append(name)
+    merged = []
+    for note, own in named_by_note.items():
+        others = f" and {len(own) - 1} more" * (len(own) > 1)
+        merged.append(note if len(own) == len(notes_by_capture) else f"{own[0]}{others}: {note}")
+    return merged
+
+
 def about_captures(source: Source, rate: float) -> tuple[CaptureSummary | None, list[str]]:
     """`rate` is the target, or what the default one allows over the baseline."""
     recordings = [each for each in values_of(source.study.workload.capture) if each]
@@ -75,13 +89,9 @@ def about_captures(source: Source, rate: float) -> tuple[CaptureSummary | None, 
             f"{names}: too short to show a rate as fine as {rate_text(rate)}, which takes {needed:,} frames. "
             f"Capture {ample:,} or more ({ample / fps / 60:.1f} minutes at {fps:g} fps)."
         )
-    named_by_note: dict[str, list[str]] = {}
-    for recording, capture in zip(recordings, source.captures, strict=False):
-        for note in capture.notes:
-            named_by_note.setdefault(note, []).append(str(recording))
-    for note, own in named_by_note.items():
-        others = f" and {len(own) - 1} more" * (len(own) > 1)
-        notes.append(note if len(own) == len(recordings) else f"{own[0]}{others}: {note}")
+    notes += each_once(
+        {str(name): each.notes for name, each in zip(recordings, source.captures, strict=False)}
+    )
     if len(recordings) != 1:
         return None, notes
     frames = len(recordings[0].loads_us)

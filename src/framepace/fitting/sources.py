@@ -115,14 +115,14 @@ def read_captures(given: Sequence[GivenCapture], read: Reader = read_capture) ->
     for item in found.values():
         try:
             if isinstance(item, Path) and is_study_or_result(item):
-                raise InputError(f"{item}: it is not a capture; fit a study or a result on its own")
+                raise InputError(f"{item}: it is a study or a result, and not a capture; leave it out")
             captures.append(item if isinstance(item, Capture) else read(item))
             captures[-1].require_usable()
         except InputError as error:
             faults.append(str(error))
     if faults or not found:
         count = f"{len(faults)} of the {len(found)} captures cannot be used. Mend them or leave them out:"
-        raise InputError("\n  ".join([count] * (len(found) > 1) + faults) or "there is no capture to fit")
+        raise InputError("\n  ".join([count] * (len(found) > 1) + faults) or "no capture was given")
     return captures
 
 

@@ -158,4 +158,8 @@ def in_words(fit: "Fit", verbose: bool = False) -> str:
             listed("With fewer pixels:", (f"{wording.score_text(each)}." for each in best.pixel_frontier))
         )
     parts.append(listed("Notes:", [*best.notes, *fit.notes]))
+    if (fit.capture or best.captures) and not (best.holds_frame_rate and best.verdict != "unreachable"):
+        parts.append(
+            "For the frames that miss, and the cut that would hold the rate, run `framepace explain`."
+        )
     return "\n\n".join(part for part in parts if part)
