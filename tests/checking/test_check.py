@@ -119,7 +119,7 @@ def test_a_studys_fit_brings_its_setting_and_none_of_its_loads():
         framepace.check(level(), setting=fitted)
     checked = framepace.check(level(gpu_us=12_000), setting=fitted, scenario={"jitter": 0.05})
     assert checked.settings == fitted.recommendations[1].settings
-    assert checked.captures[0].blamed_stage.mean_us == pytest.approx(12_000, rel=0.01)
+    assert checked.captures[0].blamed_stages[0].mean_us == pytest.approx(12_000, rel=0.01)
 
 
 def test_a_released_fit_is_played_and_a_changed_rule_is_said(released):

@@ -53,7 +53,7 @@ def test_a_frame_that_is_held_up_is_a_knock_on_and_points_at_the_frame_before():
     assert explained.causes == NO_CAUSES | {"gpu": 1, "knock_on": 1}
     [episode] = explained.episodes
     assert (episode.cause, episode.heaviest_frame, episode.gpu_us) == ("gpu", 500, 40_000)
-    assert explained.blamed_stage == "gpu_graphics"
+    assert explained.blamed_stages == ["gpu_graphics"]
 
 
 @pytest.mark.parametrize(("render_thread", "cause"), [(True, "pipeline"), (False, "cpu")])
@@ -152,10 +152,23 @@ def test_the_stage_that_grew_since_the_fit_is_named_and_its_cut_passes(cpu_us, g
     fitted = framepace.fit(capture(noisy(4, 3000, 8000)), policies="fixed")
     slower = capture(noisy(5, cpu_us, gpu_us))
     explained = framepace.explain(slower, setting=fitted)
-    assert explained.blamed_stage == stage
+    assert explained.blamed_stages[0] == stage
     assert not framepace.check(slower, setting=fitted)
     cut = framepace.check(slower, setting=fitted, gpu_scale=explained.needed_scale_for_setting.gpu)
     assert cut.captures[0].verdict == "passed"
+
+
+def test_hitches_that_the_fit_had_too_do_not_hide_what_is_new():
+    def hitching(seed, gpu_us):
+        loads_us = noisy(seed, 3000, gpu_us)
+        loads_us[::100, UPDATE] = 60_000
+        return loads_us
+
+    fitted = framepace.fit(capture(hitching(7, 8000)), policies="fixed", period=1)
+    slower, spiking = hitching(8, 9000), hitching(8, 8000)
+    spiking[50::200, GRAPHICS] = 20_000
+    assert framepace.explain(capture(slower), setting=fitted).blamed_stages == ["gpu_graphics", "cpu_update"]
+    assert framepace.explain(capture(spiking), setting=fitted).blamed_stages == ["gpu_graphics"]
 
 
 def test_an_overloaded_fit_points_to_explain_and_is_explained_from_what_it_kept():

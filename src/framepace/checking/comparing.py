@@ -49,10 +49,13 @@ def _compared(old: Sequence[Played], new: Sequence[Played], target: float) -> Co
 def comparisons(
     old: Mapping[str, Played], new: Mapping[str, Played], target: float
 ) -> tuple[list[Comparison], list[str]]:
-    """Captures are paired by name or, if they share none, pooled. The second list holds any note."""
+    """Captures are paired by name, and then pooled. The second list holds any note."""
     if not (shared := [name for name in new if name in old]):
         note = "The two builds' files share no name, so all of one is compared with all of the other."
         return [_compared(list(old.values()), list(new.values()), target)], [note] * (len(old) + len(new) > 2)
     unpaired = ", ".join(name for name in (*new, *old) if name not in shared)
     notes = [f"Only one of the builds has these, so they are not compared: {unpaired}."] * bool(unpaired)
-    return [_compared([old[name]], [new[name]], target) for name in shared], notes
+    groups = [[name] for name in shared] + [shared] * (len(shared) > 1)
+    return [
+        _compared([old[each] for each in group], [new[each] for each in group], target) for group in groups
+    ], notes

@@ -11,7 +11,7 @@ from framepace.checking.comparing import comparisons, joined
 from framepace.checking.evidence import TAIL, Count, mean_change
 from framepace.checking.results import Check, CheckedCapture, Rate, Verdict
 from framepace.explaining.analysis import as_fitted
-from framepace.explaining.causes import Misses, blamed_stage, counted, episode_starts, stages_of
+from framepace.explaining.causes import Misses, counted, episode_starts, stages_of
 from framepace.explaining.playing import KICKOFF, Played, most_behind
 from framepace.explaining.setting import (
     GivenCaptures,
@@ -141,7 +141,7 @@ def _judged(name: str, plays: Sequence[Played], setting: Setting, bars: Bars, ta
         latency_mean_us=joined(plays, lambda each: each.column("latency_us")).mean(),
         pixel_share_mean=pixel_share if first.grid.scalers else None,
         causes=counted(np.concatenate([each.causes for each in explained])) if failed else None,
-        blamed_stage=blamed_stage(stages_of(explained, fitted)) if failed else None,
+        blamed_stages=stages_of(explained, fitted)[1] if failed else None,
     )
 
 

@@ -23,7 +23,7 @@ class CheckedCapture(JsonModel):
         At 95 %, allowing for bursts.
     frames_needed
         The fewest that could show the target.
-    causes, blamed_stage
+    causes, blamed_stages
         For a capture that failed, as `explain` gives them.
     """
 
@@ -45,7 +45,7 @@ class CheckedCapture(JsonModel):
     latency_mean_us: float
     pixel_share_mean: float | None
     causes: dict[Cause, int] | None = None
-    blamed_stage: Stage | None = None
+    blamed_stages: list[Stage] | None = None
 
 
 class Change(JsonModel):
@@ -81,7 +81,7 @@ class Check(JsonModel):
     captures, together
         Each capture's figures and, where there are several, those of all their frames.
     against
-        A comparison for each capture that the older build has too.
+        A comparison for each capture that the older build has too, and then one of them all.
     setting, policy, settings, scaling
         What was played, in words and as a fit lists it.
     """

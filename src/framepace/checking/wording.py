@@ -37,8 +37,8 @@ def finding(checked: "Check", each: "CheckedCapture") -> str:
         )
     if each.verdict == "within_chance":
         return f"{text} Chance can explain that; a longer capture would tell."
-    if each.causes and each.blamed_stage:
-        return f"{text} Causes: {causes_text(each.causes)}. Look at {stage_text(each.blamed_stage)}"
+    if each.causes and each.blamed_stages:
+        return f"{text} Causes: {causes_text(each.causes)}. Look at {stage_text(each.blamed_stages[0])}"
     return text
 
 

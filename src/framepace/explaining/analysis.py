@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from framepace.explaining.causes import Misses, blamed_stage, counted, stage_key, stages_of
+from framepace.explaining.causes import Misses, counted, stage_key, stages_of
 from framepace.explaining.cuts import LOADS, latency_saver, needed_scale
 from framepace.explaining.playing import Played
 from framepace.explaining.results import ExplainedCapture, Explanation, NeededScale
@@ -92,7 +92,7 @@ def _explained(
     plays = {name: Played.of(setting.grid, Recording.of(each, name)) for name, each in captures.items()}
     misses = {name: Misses(each, setting) for name, each in plays.items()}
     frames = [each.frames for each in plays.values()]
-    stages = stages_of(list(misses.values()), as_fitted(setting, list(plays.values())))
+    stages, blamed = stages_of(list(misses.values()), as_fitted(setting, list(plays.values())))
     bounded = {key for each in captures.values() for key in _bounded_stages(each)}
     stages = [each.model_copy(update={"is_bound": each.key in bounded}) for each in stages]
     target = miss_rate or _given_target(setting.fit) or DEFAULT_TARGET
@@ -120,7 +120,7 @@ def _explained(
     def mean(figure: Callable[[Played], float]) -> float:
         return float(np.average([figure(each) for each in plays.values()], weights=frames))
 
-    causes, blamed = np.concatenate([each.causes for each in misses.values()]), blamed_stage(stages)
+    causes = np.concatenate([each.causes for each in misses.values()])
     explanation = Explanation(
         setting=setting.text,
         policy=setting.grid.name,
@@ -140,7 +140,7 @@ def _explained(
         setting_target_miss_rate=own_target if has_own_goal else None,
         needed_scale_for_setting=own_needed,
         stages=stages,
-        blamed_stage=blamed.key if blamed else None,
+        blamed_stages=[each.key for each in blamed],
         captures=[
             ExplainedCapture(
                 name=name,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from framepace.kernels.limits import STAGE_KEYS
 from framepace.sweeps.captures import Capture
 
 EPISODE_GAP_S = 0.25  # a longer run of good frames ends an episode
-_NOTABLE_US = 200
+_NOTABLE_US, _GROWN = 200, 0.04
 
 
 def counted(causes: Ints) -> dict[Cause, int]:
@@ -120,38 +121,63 @@ def stage_key(index: int) -> str:
     return STAGE_KEYS[index].removesuffix("_ms")
 
 
-def mean_loads_us(plays: Sequence[Played]) -> Floats:
-    """By stage, over all the frames."""
-    means_us: Floats = np.sum([each.loads_us.sum(axis=0) for each in plays], axis=0) / sum(
-        each.frames for each in plays
-    )
-    return means_us
+class _Work(NamedTuple):
+    """Figures by stage, over some plays."""
+
+    mean_us: Floats
+    median_us: Floats
+    missed_mean_us: Floats  # in the frames behind the misses; the mean where there are none
+    miss_rate: float
+
+    @classmethod
+    def of(cls, misses: Sequence[Misses]) -> Self:
+        loads_us = np.concatenate([each.played.loads_us for each in misses])
+        culprits_us = np.concatenate([each.played.loads_us[each.culprits] for each in misses])
+        missed_mean_us = (culprits_us if len(culprits_us) else loads_us).mean(axis=0)
+        return cls(
+            loads_us.mean(axis=0),
+            np.median(loads_us, axis=0),
+            missed_mean_us,
+            len(culprits_us) / len(loads_us),
+        )
+
+    @property
+    def excess_us(self) -> Floats:
+        """The work over its mean in those frames, shared among all frames."""
+        return (self.missed_mean_us - self.mean_us) * self.miss_rate
 
 
-def stages_of(misses: Sequence[Misses], as_fitted: Sequence[Played]) -> list[Stage]:
-    """`as_fitted` are plays of the captures that the setting was fitted on, if those are at hand."""
-    means_us = mean_loads_us([each.played for each in misses])
-    culprits_us = np.concatenate([each.played.loads_us[each.culprits] for each in misses])
-    fitted_us = mean_loads_us(as_fitted) if as_fitted else np.zeros(len(STAGE_KEYS))
-    names = stage_names(means_us)
-    is_comparable = names == stage_names(fitted_us)  # other tools divide the same work differently
-    return [
-        Stage(
+def _blamed(now: _Work, then: _Work | None, stages: Sequence[int]) -> list[int]:
+    """Each stage that has grown since the fit, most first, and then the one that stands out in the misses."""
+    if not now.miss_rate:
+        return []
+    growth_us = now.median_us - (then or now).median_us
+    grown = [each for each in stages if growth_us[each] > max(_GROWN * now.median_us[each], _NOTABLE_US)]
+    grown.sort(key=lambda each: -growth_us[each])
+    new_excess_us = now.excess_us - (then.excess_us if then else 0)  # old hitches are no news
+    standing_out = [each for each in stages if now.missed_mean_us[each] - now.mean_us[each] > _NOTABLE_US]
+    worst = sorted(standing_out, key=lambda each: -new_excess_us[each])[:1]
+    return list(dict.fromkeys(grown + worst)) or sorted(stages, key=lambda each: -now.mean_us[each])[:1]
+
+
+def stages_of(misses: Sequence[Misses], as_fitted: Sequence[Played]) -> tuple[list[Stage], list[Stage]]:
+    """Each stage with any work, and those to look at, best first.
+
+    `as_fitted` are plays of the captures that the setting was fitted on, if those are at hand.
+    """
+    now = _Work.of(misses)
+    names = stage_names(now.mean_us)
+    then = _Work.of([Misses(each, misses[0].setting) for each in as_fitted]) if as_fitted else None
+    if then and stage_names(then.mean_us) != names:  # another tool divided the work in another way
+        then = None
+    stages = {
+        index: Stage(
             key=stage_key(index),
             name=name,
-            mean_us=means_us[index],
-            missed_mean_us=culprits_us[:, index].mean() if len(culprits_us) else None,
-            fitted_mean_us=fitted_us[index] if is_comparable else None,
+            mean_us=now.mean_us[index],
+            missed_mean_us=now.missed_mean_us[index] if now.miss_rate else None,
+            fitted_mean_us=then.mean_us[index] if then else None,
         )
         for index, name in names.items()
-    ]
-
-
-def blamed_stage(stages: Sequence[Stage]) -> Stage | None:
-    """The stage furthest over its usual time in the misses or, if none stands out, the longest."""
-
-    def blame(stage: Stage) -> tuple[float, float]:
-        over_us = (stage.missed_mean_us or 0) - (stage.fitted_mean_us or stage.mean_us)
-        return over_us if over_us > _NOTABLE_US else 0, stage.mean_us
-
-    return max((each for each in stages if each.missed_mean_us is not None), key=blame, default=None)
+    }
+    return list(stages.values()), [stages[each] for each in _blamed(now, then, list(names))]

@@ -97,8 +97,8 @@ class Explanation(JsonModel):
         The loads at which offset 0 meets that target on every capture.
     needed_scale_for_setting, setting_target_miss_rate
         The same for the setting itself and its fit's target. None where that is the same question.
-    stages, blamed_stage
-        Each stage with any work, and the key of the one that is furthest over its usual time in the misses.
+    stages, blamed_stages
+        Each stage with any work, and the keys of those to look at, best first.
     episodes
         By capture and time. `worst_episodes` ranks them.
     setting, policy, settings, scaling
@@ -125,7 +125,7 @@ class Explanation(JsonModel):
     setting_target_miss_rate: float | None
     needed_scale_for_setting: NeededScale | None
     stages: list[Stage]
-    blamed_stage: str | None
+    blamed_stages: list[str]
     captures: list[ExplainedCapture]
     episodes: list[Episode]
     notes: list[str]

@@ -19,7 +19,7 @@ MEANINGS: "dict[Cause, str]" = {
 }
 _LABEL_WIDTH = 14
 _SAME_FPS = 0.995
-_NOTABLE_CHANGE = 0.01
+_NOTABLE_CHANGE = 0.02
 
 
 def counted_text(count: int, noun: str, plural: str = "") -> str:
@@ -80,8 +80,10 @@ def _cut_text(needed: "NeededScale") -> str:
 def advice(explained: "Explanation") -> list[tuple[str, str]]:
     """Labelled lines: the setting, the stage to look at, and what to cut."""
     lines = [("Setting", f"{explained.setting}: latency {ms_text(explained.latency_mean_us)}.")]
+    stages = {each.key: each for each in explained.stages}
     lines += [
-        ("Look at", stage_text(each)) for each in explained.stages if each.key == explained.blamed_stage
+        ("Then at" if place else "Look at", stage_text(stages[key]))
+        for place, key in enumerate(explained.blamed_stages)
     ]
     own, needed = explained.needed_scale_for_setting, explained.needed_scale
     if own and explained.setting_target_miss_rate:
