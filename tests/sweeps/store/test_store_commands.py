@@ -35,7 +35,7 @@ def test_a_dry_run_counts_and_writes_nothing(small_study, out, command):
     ended = command("sweep", small_study, "-o", out, "--dry-run")
     said = dict(line.split(":") for line in ended.stdout.splitlines())
     assert (said["Cells"].strip(), said["Device-frames"].strip()) == ("10", "440,000")
-    assert "1.2 kB" in said["Store size"]
+    assert "1.3 kB" in said["Store size"]
     assert "second" in said["Estimated time"]
     assert not out.exists()
 

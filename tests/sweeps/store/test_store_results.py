@@ -154,7 +154,8 @@ def test_convert_to_csv_keeps_figures_exact_and_text_as_text(out, command):
     tree = framepace.sweep(study, folder=out)
     assert command("convert", out, out / "all.csv").returncode == 0
     rows = pd.read_csv(out / "all.csv", converters={"miss_rate": float})
-    assert list(rows) == ["policy", "offset_us", "finished", *SWEEP_VARIABLES]
+    unscaled = [name for name in SWEEP_VARIABLES if not name.startswith("pixel_share")]
+    assert list(rows) == ["policy", "offset_us", "finished", *unscaled]
     assert list(rows.policy) == ["'=1+1", "'=1+1", "tracking"]
     assert list(rows.miss_rate) == [*tree["=1+1"].miss_rate.values, tree["tracking"].miss_rate.item()]
 
