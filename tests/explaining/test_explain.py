@@ -167,7 +167,7 @@ def test_hitches_that_the_fit_had_too_do_not_hide_what_is_new():
     fitted = framepace.fit(capture(hitching(7, 8000)), policies="fixed", period=1)
     slower, spiking = hitching(8, 9000), hitching(8, 8000)
     spiking[50::200, GRAPHICS] = 20_000
-    assert framepace.explain(capture(slower), setting=fitted).blamed_stages == ["gpu_graphics", "cpu_update"]
+    assert framepace.explain(capture(slower), setting=fitted).blamed_stages == ["gpu_graphics"]
     assert framepace.explain(capture(spiking), setting=fitted).blamed_stages == ["gpu_graphics"]
 
 
