@@ -99,9 +99,10 @@ def test_trace_refuses_and_writes_nothing(study, tmp_path, monkeypatch, options,
     assert list(tmp_path.iterdir()) == [study]
 
 
-def test_a_plain_trace_does_not_load_matplotlib(study, tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "framepace", "trace", study, "--set", "offset_us=0"]
-    imports = subprocess.run(
-        [*command, "--csv", tmp_path / "t.csv"], capture_output=True, text=True, check=True
-    ).stderr
+@pytest.mark.parametrize(
+    "arguments", [["trace", "--set", "offset_us=0", "--csv", "t.csv"], ["fit", "--miss-rate", "20%"]]
+)
+def test_a_command_that_draws_nothing_does_not_load_matplotlib(study, tmp_path, arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "framepace", *arguments, study]
+    imports = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     assert "numba" in imports and "matplotlib" not in imports

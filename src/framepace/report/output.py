@@ -6,6 +6,7 @@ from pathlib import Path
 
 from framepace.fitting.result import Fit
 from framepace.fitting.sources import Source
+from framepace.report.writing import write_report
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.store import open_result
 from framepace.sweeps.store.differences import same_study
@@ -47,8 +48,6 @@ def claimed_for(source: Source, folder: Path, overwrite: bool) -> Iterator[None]
 
 def write_fit(fitted: Fit, source: Source, folder: Path) -> None:
     """The caller has claimed the folder."""
-    from framepace.report import write_report
-
     beside_sweep = (folder / STORE).exists()
     keep_inputs(source.study, folder)
     fitted.save(folder)

@@ -7,10 +7,6 @@ from pathlib import Path
 import xarray as xr
 
 from framepace.fitting import Fit
-from framepace.plots.saving import FORMATS, format_of, picture_of
-from framepace.report.findings import findings_of
-from framepace.report.gallery import named_figures
-from framepace.report.page import FigureFiles, page
 from framepace.sweeps.base.files import check_output, write_file
 from framepace.sweeps.captures import Capture
 from framepace.sweeps.store.figure_files import drawn_figures, own_figure_names, replace_figures
@@ -46,6 +42,12 @@ def write_report(
     pathlib.Path
         The page.
     """
+    # Imported here, so that a fit with no report never loads Matplotlib.
+    from framepace.plots.saving import FORMATS, format_of, picture_of
+    from framepace.report.findings import findings_of
+    from framepace.report.gallery import named_figures
+    from framepace.report.page import FigureFiles, page
+
     folder, kinds = Path(folder), [format_of(each) for each in formats]
     check_output(report := folder / REPORT, REPORT_PAGE)
     found = findings_of(fit, tree, study, folder, captures)
