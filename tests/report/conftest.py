@@ -95,6 +95,14 @@ class Browser:
         self.run("arguments[0].scrollIntoView({block: 'center'})", element := self.find(selector))
         return element
 
+    def chart(self, name):
+        """Scrolls to a chart, which has it drawn."""
+        chart = self.in_view(f"#{name}")
+        self.until(lambda: chart.get_attribute("aria-busy") == "false")
+
+    def draw_all(self):
+        self.run("dispatchEvent(new Event('beforeprint'))")
+
     def pick(self, name, value):
         Select(self.in_view(f'select[name="{name}"]')).select_by_value(value)
 
@@ -105,7 +113,7 @@ class Browser:
         )
 
     def until(self, condition):
-        return WebDriverWait(self.driver, 60, 0.05).until(lambda _: condition())
+        return WebDriverWait(self.driver, 30, 0.05).until(lambda _: condition())
 
     def check(self):
         """The page has raised no error, fetched nothing, and does not scroll sideways."""

@@ -35,7 +35,10 @@ def group_of(fit, **scenario):
 
 
 def line_of(browser, chart, name=None):
-    lines = browser.run("return byId(arguments[0]).data.filter((each) => each.text && each.line)", chart)
+    browser.chart(chart)
+    lines = browser.run(
+        "return document.getElementById(arguments[0]).data.filter((each) => each.text && each.line)", chart
+    )
     return next(each for each in lines if name in (None, each.get("name")))
 
 
@@ -58,7 +61,7 @@ def test_choices_outlive_links_other_choices_and_reloading(browser, report, wide
     browser.pick("at.jitter", "0.05")
     shows(0.05)
     browser.in_view('a[href="#assumptions"]').click()
-    assert 0 <= browser.run("return byId('assumptions').getBoundingClientRect().top") < 100
+    assert 0 <= browser.run("return document.getElementById('assumptions').getBoundingClientRect().top") < 100
     browser.check()
     browser.driver.get("about:blank")
     browser.driver.back()
@@ -70,10 +73,12 @@ def test_choices_outlive_links_other_choices_and_reloading(browser, report, wide
 
 def test_a_double_click_restores_the_axes_that_are_now_chosen(browser, report):
     browser.open(report("wide"), "policy=fixed")
+    browser.chart("heat-map")
     browser.pick("x", "jitter")
+    browser.chart("heat-map")
 
     def x_range():
-        return browser.run("return byId('heat-map').layout.xaxis.range")
+        return browser.run("return document.getElementById('heat-map').layout.xaxis.range")
 
     whole, area = x_range(), browser.in_view("#heat-map .nsewdrag")
     assert whole == pytest.approx([0.025, 0.225])
@@ -82,7 +87,7 @@ def test_a_double_click_restores_the_axes_that_are_now_chosen(browser, report):
     ).release().perform()
     browser.until(lambda: x_range() != whole)
     # A busy machine can space two real clicks too far apart.
-    browser.run("byId('heat-map')._context.doubleClickDelay = 60000")
+    browser.run("document.getElementById('heat-map')._context.doubleClickDelay = 60000")
     ActionChains(browser.driver, 0).move_to_element(
         browser.find("#heat-map .nsewdrag")
     ).double_click().perform()
@@ -105,15 +110,17 @@ def test_the_frontier_is_the_figures_and_the_target_moves_along_it(browser, repo
     browser.in_view("#target-reset").click()
     assert browser.texts("#target-text") == ["2 %"]
 
+    browser.chart("curve-latency_mean_us")
     faster = int(cells["latency_mean_us"].values.argmin())
     point = browser.in_view(f"#curve-latency_mean_us .point:nth-child({faster + 1})")
     ActionChains(browser.driver, 0).move_to_element(point).perform()
     hover = browser.until(lambda: " ".join(browser.texts("#curve-latency_mean_us .hovertext .line")))
-    assert "Less latency than the recommendation, but it misses more than the target" in hover
+    assert "Less latency than the recommendation, but the upper limit of its miss rate is over" in hover
 
 
 def test_a_chart_is_saved_as_svg_and_the_code_is_copied(browser, report, line):
     browser.open(report("line"))
+    browser.chart("timeline-chart")
     browser.in_view("figure:has(#timeline-chart) button").click()
     saved = browser.downloads / "timeline-chart.svg"
     browser.until(lambda: saved.exists() and saved.read_bytes().endswith(b"</svg>"))
@@ -137,6 +144,7 @@ def test_on_a_phone_the_answer_comes_first_and_all_text_can_be_read(browser, rep
     assert "Missed, held out" in browser.texts("#policies th")
     assert browser.texts("#captures td:first-child") == ["cave.csv", "the city & co.csv"]
     assert "702" in browser.texts("#misses td")
+    browser.draw_all()
     sizes = browser.run(
         "return [...document.querySelectorAll('.chart text')]"
         ".map((each) => parseFloat(getComputedStyle(each).fontSize))"
@@ -155,8 +163,9 @@ def test_names_stay_text_and_any_axis_can_be_chosen(browser, report, wide):
         "x=throttle&y=render_thread&along=throttle&map=latency_mean_us&at.jitter=9&target=x",
         **PHONE,
     )
+    browser.draw_all()
     assert awkward in browser.texts("#policies b") and awkward in browser.texts("#frontiers .legendtext")
-    assert browser.texts("#heat-map .xtick") == ["deadline", "in_flight"]
+    assert browser.texts("#heat-map g.xtick") == ["deadline", "in_flight"]
     browser.pick("policy", awkward)
     assert browser.texts("img") == [] and browser.picked()["policy"] == awkward
 
@@ -172,6 +181,7 @@ def test_names_stay_text_and_any_axis_can_be_chosen(browser, report, wide):
 )
 def test_each_kind_of_result_says_what_it_is(browser, report, name, verdict, words):
     browser.open(report(name), **PHONE)
+    browser.draw_all()
     assert browser.texts(".verdict")[0].endswith(verdict)
     assert words in browser.texts("main")[0]
     assert ("Vblank" in browser.texts("#timeline .legendtext")) == (name != "variable_refresh")
@@ -181,9 +191,12 @@ def test_the_charts_follow_the_dark_theme(browser, report):
     if browser.driver.name != "chrome":
         pytest.skip("only Chromium's driver can change the theme")
     browser.open(report("line"))
+    browser.chart("timeline-chart")
     for scheme, paper in (("dark", "#16181c"), ("light", "#ffffff")):
         theme = {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
         browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", theme)
         browser.until(
-            lambda paper=paper: browser.run("return byId('timeline-chart').layout.paper_bgcolor") == paper
+            lambda paper=paper: (
+                browser.run("return document.getElementById('timeline-chart').layout.paper_bgcolor") == paper
+            )
         )

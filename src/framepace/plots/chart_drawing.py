@@ -56,6 +56,6 @@ def draw_chart(chart: Chart, ax: Panels = None, widths: Sequence[float] = ()) ->
         subplots.label(axes, panel.x_label * (row == rows - 1), y_label, panel.title)
     for axes, panel in placed[:: columns if rows > 1 else 1]:
         if not panel.least_share:
-            top = max(axes.get_ylim()[1], 1)
+            top = axes.get_ylim()[1] if axes.dataLim.y1 > 0 else 1
             axes.set_ylim(-0.03 * top, 1.02 * top)
     return subplots.finish(chart.title, chart.note)

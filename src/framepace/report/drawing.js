@@ -114,8 +114,20 @@ function setShown(chart, shown) {
   return shown;
 }
 
-// A chart that changes is made anew: Plotly would otherwise keep its first axes, for a double click to restore.
-function draw(chart, traces, layout, ifEmpty = "No figures here: unfinished, or the GPU hung.") {
+// A chart is drawn once it nears the screen, so that the page opens and answers its menus at once.
+const undrawn = new Map();
+const nearScreen = new IntersectionObserver((entries) => entries.filter((each) => each.isIntersecting).forEach(({ target }) => drawNow(target)), { rootMargin: "200px" });
+
+function drawNow(chart) {
+  nearScreen.unobserve(chart);
+  undrawn.get(chart)?.();
+  undrawn.delete(chart);
+  chart.ariaBusy = "false";
+}
+
+addEventListener("beforeprint", () => [...undrawn.keys()].forEach(drawNow));
+
+function draw(chart, traces, layout, { ifEmpty = "No figures here: unfinished, or the GPU hung.", onClick } = {}) {
   const any = traces.some((trace) => (trace.z?.flat() ?? trace.y).some(Number.isFinite));
   const empty = { xaxis: { visible: false }, yaxis: { visible: false }, annotations: [{ text: wrapped(ifEmpty), xref: "paper", yref: "paper", showarrow: false }] };
   const whole = {
@@ -124,11 +136,16 @@ function draw(chart, traces, layout, ifEmpty = "No figures here: unfinished, or 
     margin: { l: 10, r: 12, t: 16, b: 10 },
     legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", tracegroupgap: 0 },
     hovermode: "closest", hoverlabel: { align: "left" },
-    dragmode: matchMedia("(hover: hover)").matches && "zoom", // on a phone, dragging scrolls the page
+    dragmode: !matchMedia("(pointer: coarse)").matches && "zoom", // on a phone, dragging scrolls the page
     ...(any ? layout : empty),
   };
-  const content = JSON.stringify([traces, whole, chart.clientWidth]);
-  if (content === chart.drawnContent) return;
-  chart.drawnContent = content;
-  Plotly.newPlot(chart, any ? traces : [], whole, { responsive: true, displayModeBar: false, showTips: false, doubleClick: "reset" });
+  const content = JSON.stringify([traces, whole]);
+  if (content === chart.content) return;
+  Object.assign(chart, { content, ariaBusy: "true" });
+  undrawn.set(chart, () => {
+    // Made anew, since Plotly would otherwise keep its first axes for a double click to restore.
+    Plotly.newPlot(chart, any ? traces : [], whole, { responsive: true, displayModeBar: false, showTips: false, doubleClick: "reset" });
+    if (onClick) chart.on("plotly_click", ({ points }) => onClick(points[0]));
+  });
+  nearScreen.observe(chart);
 }

@@ -42,7 +42,7 @@ function showChart(id, content) {
       const ticks = panel.least_share && rateTicks(panel.least_share, 7);
       const up = ticks ? { type: "log", range: [Math.log10(100 * panel.least_share), 2.15], tickvals: ticks.map((tick) => 100 * tick), ticktext: ticks.map(percent) } : linear;
       const layout = { xaxis: titled(panel.x_label, panel.x_range ? { range: panel.x_range } : {}), yaxis: titled(panel.y_label, up) };
-      draw(chart, panel.series.flatMap((each) => tracesOf(each, Boolean(ticks))), layout, content.if_empty);
+      draw(chart, panel.series.flatMap((each) => tracesOf(each, Boolean(ticks))), layout, { ifEmpty: content.if_empty });
     }
   }
 }

@@ -134,8 +134,6 @@ function showTrends(scenario) {
     draw(chart, [...fitted.filter((each) => each.setting === name).map(formulaLine), ...points], {
       xaxis: parameterAxis(axis), yaxis: titled(data.labels[name]),
       shapes: [{ type: "line", layer: "below", x0: here, x1: here, yref: "paper", y0: 0, y1: 1, line: { color: theme("faint"), width: 1 } }],
-    });
-    chart.removeAllListeners("plotly_click");
-    chart.on("plotly_click", (event) => choose({ [heldName(axis)]: event.points[0].customdata }));
+    }, { onClick: (point) => choose({ [heldName(axis)]: point.customdata }) });
   }
 }
