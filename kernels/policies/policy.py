@@ -24,7 +24,10 @@ STATISTIC_OF_FIELD = {
 
 
 class SeenFrame:
-    """The newest frame that a policy may see, and what it knows besides. Every field is a float."""
+    """The newest frame that a policy may see, and what it knows besides. Every field is a float.
+
+    A policy gets it as its first argument, `frame`. docs/policies.md describes each field.
+    """
 
     duration_us: float  # from origin to done
     budget_us: float  # from origin to deadline
@@ -51,7 +54,7 @@ FRAME_FIELDS = tuple(SeenFrame.__annotations__)
 class ScalerFrame:
     """What a resolution scaler knows when rendering starts. Every field is a float, and shares run to 1.
 
-    The first seven describe the same past frame that the policy sees.
+    The first seven describe the same past frame that the policy sees. docs/scaling.md describes each field.
     """
 
     gpu_us: float  # its graphics time, as scaled, plus its compute time

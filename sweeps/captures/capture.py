@@ -112,7 +112,18 @@ class Capture:
         return tuple(key for key in STAGE_KEYS if key in self.sources)
 
     def stage_ms(self, key: str) -> Times:
-        """One stage of `loads_us` in ms, with shape (frames,)."""
+        """One stage's load in each frame.
+
+        Parameters
+        ----------
+        key
+            The stage, such as "gpu_graphics_ms".
+
+        Returns
+        -------
+        ndarray
+            Milliseconds, with shape (frames,).
+        """
         return self.loads_us[:, STAGE_KEYS.index(key)] / 1000.0
 
     def require_usable(self) -> None:

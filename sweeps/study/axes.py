@@ -70,7 +70,15 @@ class Table(BaseModel, metaclass=_ExplainsMistakes):
 
 
 class Range(Table):
-    """From `start` to `stop` inclusive, by `step` or in `num` values."""
+    """Evenly spaced values for a key of a study.
+
+    Parameters
+    ----------
+    start, stop
+        The ends of the range, both included.
+    step, num
+        The spacing, or the number of values. Give one of them.
+    """
 
     start: float
     stop: float
@@ -78,6 +86,7 @@ class Range(Table):
     num: int | None = None
 
     def values(self) -> list[float]:
+        """The values, in order."""
         if self.step is not None and self.num is None:
             count, step = (self.stop - self.start) / self.step + 1 + 1e-9, self.step
         elif self.num is not None and self.step is None:

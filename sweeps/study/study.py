@@ -66,7 +66,18 @@ class Study(Table):
     scaling: Scaling | None = None
 
     def parameters(self, policy: str) -> dict[str, Any]:
-        """Every parameter that bears on a policy, by name. A list is a dimension, and None a default."""
+        """Every key that bears on a policy.
+
+        Parameters
+        ----------
+        policy
+            The policy's name.
+
+        Returns
+        -------
+        dict
+            Values by key. A list is a dimension of the sweep, and None is a default.
+        """
         own = {key: value for key, value in self.policy[policy] if value is not None}
         tables = {name: dict(getattr(self, name)) for name in ("display", "frame", "workload")}
         tables |= {"gpu": self.gpu.parameters if self.gpu else {}, "policy": own}
@@ -119,7 +130,15 @@ class Study(Table):
         return validate_study(tables)
 
     def narrowed(self, policy: str, choices: Mapping[str, object]) -> "Study":
-        """The study with one policy, and with `choices` as in `changed`."""
+        """A copy with only one of the policies.
+
+        Parameters
+        ----------
+        policy
+            The policy's name.
+        choices
+            New values by key, as for `changed`.
+        """
         return self.changed(choices, [policy])
 
     @field_validator("policy")
@@ -214,6 +233,25 @@ def validate_study(tables: Mapping[str, Any], folder: Path = Path()) -> Study:
 
 
 def load_study(study: "Study | str | PathLike[str]") -> Study:
+    """Reads and checks a study file.
+
+    A study that names a policy or scaler in a Python file runs that file.
+
+    Parameters
+    ----------
+    study
+        The path of a TOML file. A `Study` is returned as it is.
+
+    Returns
+    -------
+    Study
+        The study, with its captures read.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read or holds a mistake. The message names the key.
+    """
     if isinstance(study, Study):
         return study
     path = Path(study)

@@ -3,9 +3,11 @@
 from enum import Enum, IntEnum, IntFlag, StrEnum
 
 INFINITE = 0xFFFF_FFFF
+"""A timeout that never ends."""
 MAX_SIGNAL_EVENTS = 7
 MAX_WAIT_EVENTS = 63
 CACHES = ("shader", "texture", "l2", "color", "depth")
+"""The caches that WaitX can flush."""
 
 
 class Status(Enum):

@@ -89,7 +89,15 @@ class Console:
         return self._machine.last_error
 
     def spawn(self, thread: GameThread, name: str | None = None) -> None:
-        """Start a game thread, before a run or from another thread."""
+        """Start a game thread, before a run or from another thread.
+
+        Parameters
+        ----------
+        thread
+            A generator that yields the console's blocking calls.
+        name
+            What deadlock reports call it.
+        """
         self._machine.threads.spawn(thread, name)
 
     def run(
@@ -141,28 +149,103 @@ class Console:
         return log_of(self._machine.chain.flipped)
 
     def deadline_us(self, token: Token) -> int | None:
-        """When a frame is due on screen, or None for an early token whose origin is still to come."""
+        """When a frame is due on screen.
+
+        Parameters
+        ----------
+        token
+            The frame's token.
+
+        Returns
+        -------
+        int or None
+            The deadline, or None for a frame that started early and whose origin is still to come.
+        """
         frame = self._machine.chain.find(token)
         return frame.tick.deadline_us if frame and frame.tick else None
 
     def create_event(self, name: str = "unnamed", *, manual_reset: bool = False) -> Event:
-        """CreateEvent. The name is for deadlock reports. An auto-reset event is cleared by a wait on it."""
+        """CreateEvent: make an event that threads can set and wait for.
+
+        Parameters
+        ----------
+        name
+            What deadlock reports call it.
+        manual_reset
+            Whether it stays set until `reset`. Otherwise the wait that it satisfies clears it.
+
+        Returns
+        -------
+        Event
+            The event, not yet set.
+        """
         return Event(self._machine.waits, name, manual_reset)
 
     def sleep(self, duration_us: float) -> Call:
-        """Yield it to let time pass."""
+        """Let time pass, without showing it in the trace.
+
+        Parameters
+        ----------
+        duration_us
+            How long.
+
+        Returns
+        -------
+        Call
+            Yield it to make the call.
+        """
         return self._spend("sleep", rounded("duration_us", duration_us, 0, MAX_WORK_US))
 
     def cpu_update(self, token: Token, duration_us: float) -> Call:
-        """Yield it to spend CPU time that the trace shows as the frame's update."""
+        """Spend CPU time that the trace shows as the frame's update stage.
+
+        Parameters
+        ----------
+        token
+            The frame that the work belongs to.
+        duration_us
+            How long it takes.
+
+        Returns
+        -------
+        Call
+            Yield it to make the call.
+        """
         return self._cpu_stage("update", token, duration_us)
 
     def cpu_render(self, token: Token, duration_us: float) -> Call:
-        """Yield it to spend CPU time that the trace shows as the frame's render."""
+        """Spend CPU time that the trace shows as the frame's render stage.
+
+        Parameters
+        ----------
+        token
+            The frame that the work belongs to.
+        duration_us
+            How long it takes.
+
+        Returns
+        -------
+        Call
+            Yield it to make the call.
+        """
         return self._cpu_stage("render", token, duration_us)
 
     def set_frame_interval_x(self, length_us: float, period: int = 1) -> Status:
-        """SetFrameIntervalX. A change travels with the next present; schedule the events again after it."""
+        """SetFrameIntervalX. A change travels with the next present; schedule the events again after it.
+
+        Parameters
+        ----------
+        length_us
+            The frame interval. It must be within 0.2 % of a whole number of refreshes, and is rounded to
+            that.
+        period
+            Intervals from a frame's origin slot to its deadline, 1 to 7.
+
+        Returns
+        -------
+        Status
+            S_OK, or E_INVALIDARG with the reason in `last_error`.
+        """
         machine, refresh_us = self._machine, self._machine.display.refresh_us
         usable = within(length_us, 1, 2 * MAX_INTERVAL_US)
         interval_us = round(length_us / refresh_us) * refresh_us if usable else 0
@@ -184,7 +267,24 @@ class Console:
         ancillary: Sequence[Event] = (),
         flags: ScheduleFlag = ScheduleFlag.NONE,
     ) -> Status:
-        """ScheduleFrameEventX. A first schedule applies at once, a later one with the next present."""
+        """ScheduleFrameEventX. A first schedule applies at once, a later one with the next present.
+
+        Parameters
+        ----------
+        kind
+            A `FrameEvent`, or its name in lower case.
+        offset_us
+            How far into the interval the event occurs. Only the origin takes an offset.
+        ancillary
+            Up to 7 events that are set each time it occurs.
+        flags
+            `ScheduleFlag.DISABLE_SIGNAL` turns off an event other than the origin.
+
+        Returns
+        -------
+        Status
+            S_OK, or E_INVALIDARG with the reason in `last_error`.
+        """
         problem = schedule_problem(self._machine, kind, offset_us, ancillary, flags)
         if problem:
             return self._invalid("schedule_frame_event_x", problem)
@@ -202,7 +302,27 @@ class Console:
         flags: WaitFlag = WaitFlag.NONE,
         token: Token | None = None,
     ) -> Call:
-        """WaitFrameEventX. Yield it for `(status, token, signaled_index)`."""
+        """WaitFrameEventX: wait for a scheduled event.
+
+        Parameters
+        ----------
+        kind
+            A `FrameEvent`, or its name in lower case.
+        timeout_ms
+            The longest wait, which may have a fraction. 0 polls, and `INFINITE` never times out.
+        ancillary
+            Up to 63 other events, any of which ends the wait.
+        flags
+            `WaitFlag.WAIT_ALL` waits for every event. `WaitFlag.PROCESS_TOKEN_ON_TIMEOUT` gives a token even
+            on a timeout, so that the frame can start early.
+        token
+            The current frame's token. A wait for the origin takes none, and every other wait needs one.
+
+        Returns
+        -------
+        Call
+            Yield it for a `WaitResult`: `(status, token, signaled_index)`.
+        """
         machine = self._machine
 
         def awaited() -> str:
@@ -231,7 +351,18 @@ class Console:
         return call
 
     def present_x(self, token: Token) -> Call:
-        """PresentX. Ends the frame on both queues, and blocks until its origin. Yield it for a Status."""
+        """PresentX: end the frame on both queues. A frame that started early blocks until its origin.
+
+        Parameters
+        ----------
+        token
+            The frame's token. Frames are presented once each, in order.
+
+        Returns
+        -------
+        Call
+            Yield it for a `Status`.
+        """
         machine, chain = self._machine, self._machine.chain
         call = machine.threads.call("present_x", lambda: machine.describe_event(FrameEvent.ORIGIN))
         frame = chain.find(token)
@@ -247,7 +378,18 @@ class Console:
         return call
 
     def get_frame_statistics_x(self, token: Token) -> StatisticsResult:
-        """GetFrameStatisticsX: `(S_OK, statistics)`, or `(S_FALSE, None)` until the frame has flipped."""
+        """GetFrameStatisticsX: what is known about a frame.
+
+        Parameters
+        ----------
+        token
+            The frame's token.
+
+        Returns
+        -------
+        StatisticsResult
+            `(S_OK, statistics)`, or `(S_FALSE, None)` until the frame has flipped.
+        """
         chain = self._machine.chain
         if chain.find(token) is None:
             return StatisticsResult(self._invalid("get_frame_statistics_x", UNKNOWN_TOKEN))

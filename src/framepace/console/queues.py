@@ -39,7 +39,16 @@ class Queue:
         self._full_stall_frame: int | None = None
 
     def work(self, duration_us: float, *, indirect_args: bool = False) -> None:
-        """Keep the queue busy. `indirect_args`: the work reads arguments that the compute queue made."""
+        """Keep the queue busy.
+
+        Parameters
+        ----------
+        duration_us
+            How long.
+        indirect_args
+            Whether the work reads arguments that the compute queue made. On the direct queue, that needs a
+            stall of the PFP and CE earlier in the frame.
+        """
         unguarded = self._full_stall_frame != self._gpu.chain.presented
         if indirect_args and unguarded and self._processor.name == "direct":
             raise InputError(
@@ -53,28 +62,78 @@ class Queue:
         self._processor.submit(MarkStart())
 
     def signal(self, fence: str, value: int) -> Status:
-        """Signal: set a 64-bit fence."""
+        """Signal: set a 64-bit fence.
+
+        Parameters
+        ----------
+        fence
+            The fence's name.
+        value
+            Its new value.
+        """
         self._processor.submit(Store(self._fence(fence), _uint64("The fence value", value)))
         return Status.S_OK
 
     def wait(self, fence: str, value: int) -> Status:
-        """Wait: stall the ME, PFP and CE until the fence is at least `value`."""
+        """Wait: stall the ME, PFP and CE until the fence is at least `value`.
+
+        Parameters
+        ----------
+        fence
+            The fence's name.
+        value
+            The least value that ends the wait.
+        """
         return self._wait_for_fence("wait", fence, value, PFP_AND_CE, ())
 
     def wait_x(
         self, fence: str, value: int, *, engines: Iterable[str] = (), flush: Iterable[str] = ()
     ) -> Status:
-        """WaitX: stall the ME and `engines` until the fence is at least `value`, then flush these caches."""
+        """WaitX: stall the ME until the fence is at least `value`, then flush caches.
+
+        Parameters
+        ----------
+        fence
+            The fence's name.
+        value
+            The least value that ends the wait.
+        engines
+            Which of "pfp" and "ce" stall too.
+        flush
+            Any of "shader", "texture", "l2", "color" and "depth".
+        """
         return self._wait_for_fence("wait_x", fence, value, engines, flush)
 
     def write_32bit_value(self, address: int, value: int) -> None:
-        """Set a 32-bit word. The value wraps."""
+        """Set a 32-bit word.
+
+        Parameters
+        ----------
+        address
+            The word's address, a multiple of 4.
+        value
+            Its new value, which wraps.
+        """
         self._processor.submit(Store(self._word(address), _integer("value", value) & WORD_MASK))
 
     def wait_32bit_value_x(
         self, address: int, compare: str, reference: int, mask: int = WORD_MASK, *, engine: str = Engine.ME
     ) -> None:
-        """Wait32BitValueX: stall until `(word & mask) <compare> reference`, unsigned. The reference wraps."""
+        """Wait32BitValueX: stall until `(word & mask) <compare> reference`, unsigned.
+
+        Parameters
+        ----------
+        address
+            The word's address, a multiple of 4.
+        compare
+            A `Compare`, or its name in lower case.
+        reference
+            What the word is compared with. It wraps, and is not masked.
+        mask
+            The bits of the word that count.
+        engine
+            "me" or "pfp". The PFP allows only "greater_equal".
+        """
         known_names("comparison", [compare], Compare)
         known_names("engine", [engine], Engine)
         if engine == Engine.CE:

@@ -46,7 +46,17 @@ class Resolution:
                 raise InputError(f"{name} is {getattr(self, name)!r}. Give a number from 0 to 1.")
 
     def share(self, seen: FrameStatistics | None, remaining_us: int | None, last_share: float) -> float:
-        """The pixel share of the frame that is about to render."""
+        """The pixel share of the frame that is about to render.
+
+        Parameters
+        ----------
+        seen
+            The past frame that the scaler may see, or None if there is none yet.
+        remaining_us
+            The time until this frame's deadline, or None if that is not known.
+        last_share
+            The share of the frame before.
+        """
         if self.scaler is None or seen is None:
             return in_1024ths(self.first_share) / FULL_SHARE
         wanted = self.scaler(seen, remaining_us, last_share)
@@ -55,7 +65,15 @@ class Resolution:
         return in_1024ths(min(max(wanted, self.min_share), 1)) / FULL_SHARE
 
     def graphics_us(self, full_resolution_us: int, share: float) -> int:
-        """A graphics load at a pixel share."""
+        """A graphics load at a pixel share.
+
+        Parameters
+        ----------
+        full_resolution_us
+            The load with every pixel rendered.
+        share
+            The share of the pixels, up to 1.
+        """
         fixed = in_1024ths(self.fixed_cost_share)
         cost = fixed + (FULL_SHARE - fixed) * in_1024ths(share) // FULL_SHARE
         return full_resolution_us * cost // FULL_SHARE

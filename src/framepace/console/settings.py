@@ -93,7 +93,13 @@ class Display:
         return round(1e6 / (self.vrr_min_hz or self.refresh_hz))
 
     def scanline_start(self, offset_us: int) -> int:
-        """When the line that holds `offset_us` begins."""
+        """The offset at which a scanline begins.
+
+        Parameters
+        ----------
+        offset_us
+            Any offset within that line.
+        """
         line = offset_us * self.lines // self.refresh_us
         return -(-line * self.refresh_us // self.lines)
 

@@ -24,6 +24,7 @@ class Call(simpy.Event):
 
 # Each call sends back a result of its own type, which one generator type cannot express.
 GameThread = Generator[Call, Any, None]
+"""A game thread: a generator that yields each blocking call, and is sent its result."""
 
 
 class Threads:

@@ -13,7 +13,17 @@ from framepace.sweeps.base.errors import InputError
 
 
 class WaitResult(NamedTuple):
-    """`signaled_index` is a SignaledIndex, or a position in the list of ancillary events."""
+    """What WaitFrameEventX returns.
+
+    Attributes
+    ----------
+    status
+        S_OK, S_FALSE on a timeout, or an error.
+    token
+        The new frame's token, if the wait gave one.
+    signaled_index
+        What ended the wait: a `SignaledIndex`, or a position in the list of ancillary events.
+    """
 
     status: Status
     token: Token | None = None
@@ -21,7 +31,10 @@ class WaitResult(NamedTuple):
 
 
 class Event:
-    """A Win32-style event. An auto-reset event is cleared by the wait that it satisfies."""
+    """A Win32-style event, made by `Console.create_event`.
+
+    An auto-reset event is cleared by the wait that it satisfies.
+    """
 
     def __init__(self, waits: "Waits", name: str, manual_reset: bool = False) -> None:
         self._waits = waits
@@ -30,14 +43,27 @@ class Event:
         self.is_set = False
 
     def set(self) -> None:
+        """SetEvent: set it, which wakes a thread that waits for it."""
         self.is_set = True
         self._waits.notify()
 
     def reset(self) -> None:
+        """ResetEvent: clear it."""
         self.is_set = False
 
     def wait(self, timeout_ms: float = INFINITE) -> Call:
-        """WaitForSingleObject. Yield it for S_OK, or S_FALSE on timeout."""
+        """WaitForSingleObject: wait until it is set.
+
+        Parameters
+        ----------
+        timeout_ms
+            The longest wait. 0 polls, and `INFINITE` never times out.
+
+        Returns
+        -------
+        Call
+            Yield it for S_OK, or S_FALSE on a timeout.
+        """
         if not within(timeout_ms, 0, float("inf")):
             raise InputError(f"timeout_ms is {timeout_ms!r}. Give 0 or more, or INFINITE.")
         call = self._waits.threads.call("wait", lambda: f"event '{self.name}'")

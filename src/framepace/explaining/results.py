@@ -138,11 +138,23 @@ class Explanation(JsonModel):
         return sorted(self.episodes, key=lambda each: (-each.lost_us, -each.misses))
 
     def play_of(self, name: str) -> tuple[Capture, Played]:
-        """The capture of that name, and what happened to each of its frames."""
+        """One capture, and what happened to each of its frames.
+
+        Parameters
+        ----------
+        name
+            The capture's name, as the explanation gives it.
+        """
         return self._plays[name]
 
     def in_words(self, episodes: int = 5) -> str:
-        """What `framepace explain` prints, with so many of the worst episodes."""
+        """What `framepace explain` prints.
+
+        Parameters
+        ----------
+        episodes
+            How many of the worst episodes to list.
+        """
         from framepace.explaining.wording import in_words
 
         return in_words(self, episodes)

@@ -152,7 +152,20 @@ def index_of(trace: "xr.Dataset", frame: int) -> int:
 
 
 def chrome_trace(trace: "xr.Dataset", first_frame: int | None = None) -> str:
-    """The JSON for up to MAX_EXPORTED_FRAMES frames."""
+    """A trace in the Chrome trace format, which Perfetto reads.
+
+    Parameters
+    ----------
+    trace
+        What `framepace.trace` returns.
+    first_frame
+        The first of up to 10,000 frames to include. By default, the trace's first.
+
+    Returns
+    -------
+    str
+        The JSON.
+    """
     first = 0 if first_frame is None else index_of(trace, first_frame)
     events = [
         {"pid": 1, **each} for each in _events(trace.isel(frame=slice(first, first + MAX_EXPORTED_FRAMES)))

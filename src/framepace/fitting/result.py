@@ -89,7 +89,12 @@ class Fit(JsonModel):
     def grid(self, recommendation: Recommendation) -> Grid:
         """The one cell that a recommendation names, to trace, simulate or export.
 
-        Of several captures it plays the deciding one. `replays.replayed` puts it on any other.
+        Of several captures, it plays the one that decided the setting.
+
+        Parameters
+        ----------
+        recommendation
+            One of `recommendations`.
         """
         name = recommendation.policy
         if not recommendation.settings:
@@ -129,7 +134,13 @@ class Fit(JsonModel):
         return pd.concat([keys, settings, pd.DataFrame(figures)], axis=1)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Writes recommendation.json and lookup.csv into a folder, or the first to a path ending in .json."""
+        """Writes the fit, for `load`, `export` and `check` to read.
+
+        Parameters
+        ----------
+        folder
+            Gets recommendation.json and lookup.csv. A path that ends in .json gets the JSON alone.
+        """
         path = _file_in(folder)
         check_output(path, FIT_JSON)
         if path != Path(folder):
@@ -138,7 +149,13 @@ class Fit(JsonModel):
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
-        """Reads what `save` wrote, from the folder or the file."""
+        """Reads what `save` or `framepace fit` wrote.
+
+        Parameters
+        ----------
+        folder
+            The fit's folder, or its JSON file.
+        """
         path = _file_in(folder)
         if not path.is_file():
             raise InputError(f"{path}: there is no such file; `framepace fit SOURCE -o DIR` writes one")
@@ -150,7 +167,13 @@ class Fit(JsonModel):
         return loaded
 
     def in_words(self, verbose: bool = False) -> str:
-        """What `framepace fit` prints."""
+        """What `framepace fit` prints.
+
+        Parameters
+        ----------
+        verbose
+            Whether to add every policy and check, as `--verbose` does.
+        """
         return in_words(self, verbose)
 
     def __str__(self) -> str:
