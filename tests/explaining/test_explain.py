@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import framepace
-from framepace import InputError, plots
+from framepace import InputError, console, plots
 from framepace.explaining import explanation_of
 from framepace.sweeps.run.sources import replay_of
 
@@ -169,6 +169,17 @@ def test_hitches_that_the_fit_had_too_do_not_hide_what_is_new():
     spiking[50::200, GRAPHICS] = 20_000
     assert framepace.explain(capture(slower), setting=fitted).blamed_stages == ["gpu_graphics"]
     assert framepace.explain(capture(spiking), setting=fitted).blamed_stages == ["gpu_graphics"]
+
+
+def test_a_frame_log_lends_its_rate_and_its_misses_are_explained(tmp_path):
+    loads_us, path = steady(600, 8000, 15_000), tmp_path / "frames.csv"
+    loads_us[[200, 400], GRAPHICS] = 40_000
+    display = console.Display(refresh_hz=60)
+    console.run_standard_game(loads_us, display=display, interval_us=33_334, frame_log=path)
+    explained = framepace.explain(path, period=1)
+    assert (explained.interval_us, explained.causes) == (33_334, NO_CAUSES | {"gpu": 2})
+    assert [each.first_row for each in explained.episodes] == [202, 402]
+    assert "The log ran at 30 fps and period 1" in framepace.explain(path, fps=60, period=1).notes[-1]
 
 
 def test_an_overloaded_fit_points_to_explain_and_is_explained_from_what_it_kept():

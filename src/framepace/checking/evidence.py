@@ -13,6 +13,7 @@ from framepace.fitting.trials import Floats
 TAIL = 0.025  # on each side of a 95 % interval
 _WINDOW_S, _FEWEST_WINDOWS = 10, 8
 _LONGEST_LUCK_S = 1
+_NEXT_TO_NO_EVENTS = 0.01
 _PARTS, _MOST_CORRELATION = 10, 0.6
 
 
@@ -58,7 +59,10 @@ class Count:
     def low(self, tail: float = TAIL) -> float:
         """The rate's lower confidence limit. Few bursts tell little of their size, hence Student's t."""
         bursts = self.total / self.burst
-        return self._quantile(bursts, special.ndtr(special.stdtrit(max(bursts, 0.5), tail))) if bursts else 0
+        if bursts <= 1:
+            return 0
+        low = self._quantile(bursts, float(special.ndtr(special.stdtrit(bursts, tail))))
+        return low if low * self.frames >= _NEXT_TO_NO_EVENTS else 0
 
     def high(self, tail: float = TAIL) -> float:
         """The upper confidence limit of the rate, which allows for one burst more."""

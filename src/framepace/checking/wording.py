@@ -16,6 +16,12 @@ VERDICTS = {
     "too_short": "too short to tell",
     "failed": "FAILED",
 }
+_OPENINGS = {
+    "passed": "Passed",
+    "within_chance": "Passed, though in doubt",
+    "too_short": "Too short to tell",
+    "failed": "FAILED",
+}
 _MOST_NAMED = 3
 
 
@@ -46,8 +52,7 @@ def headline(checked: "Check") -> str:
     """The verdict."""
     rows, target = checked.captures, f"the target of {rate_text(checked.target_miss_rate)} missed"
     if len(rows) == 1:
-        word = {"failed": "FAILED", "too_short": "Too short to tell"}.get(rows[0].verdict, "Passed")
-        return f"{word}: {finding(checked, rows[0])}"
+        return f"{_OPENINGS[rows[0].verdict]}: {finding(checked, rows[0])}"
     if failed := sum(not each.passed for each in rows):
         return (
             f"FAILED: {failed} of {len(rows)} captures {'does' if failed == 1 else 'do'} not hold {target}."

@@ -128,6 +128,7 @@ def _explained(
         scaling=setting.keys.scaling,
         interval_us=setting.machine.interval_us,
         variable_refresh=setting.machine.longest_wait_us > 0,
+        adapts=setting.machine.policy is not None,
         frames=sum(frames),
         misses=len(causes),
         miss_rate=len(causes) / sum(frames),

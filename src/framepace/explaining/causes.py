@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from framepace.explaining.playing import COMPUTE, GRAPHICS, RENDER, UPDATE, Played
+from framepace.explaining.playing import COMPUTE, GRAPHICS, KICKOFF, RENDER, UPDATE, Played
 from framepace.explaining.results import CAUSES, Cause, Episode, Stage
 from framepace.explaining.setting import Setting
 from framepace.fitting.trials import Bools, Floats, Ints
@@ -16,6 +16,7 @@ from framepace.sweeps.captures import Capture
 
 EPISODE_GAP_S = 0.25  # a longer run of good frames ends an episode
 _NOTABLE_US, _GROWN = 200, 0.04
+_IS_WORK = np.arange(len(STAGE_KEYS)) != KICKOFF
 
 
 def counted(causes: Ints) -> dict[Cause, int]:
@@ -127,36 +128,37 @@ class _Work(NamedTuple):
     mean_us: Floats
     median_us: Floats
     missed_mean_us: Floats  # in the frames behind the misses; the mean where there are none
-    miss_rate: float
+    blame_rate: Floats  # the share of all frames that missed with this stage furthest over its median
+    misses: int
 
     @classmethod
     def of(cls, misses: Sequence[Misses]) -> Self:
-        loads_us = np.concatenate([each.played.loads_us for each in misses])
-        culprits_us = np.concatenate([each.played.loads_us[each.culprits] for each in misses])
-        missed_mean_us = (culprits_us if len(culprits_us) else loads_us).mean(axis=0)
+        by_play_us = [each.played.loads_us * _IS_WORK for each in misses]
+        behind_us = [loads_us[each.culprits] for loads_us, each in zip(by_play_us, misses, strict=True)]
+        over_us = np.concatenate(
+            [own - np.median(usual, axis=0) for own, usual in zip(behind_us, by_play_us, strict=True)]
+        )
+        blamed = over_us[over_us.max(axis=1) > _NOTABLE_US].argmax(axis=1)
+        loads_us, culprits_us = np.concatenate(by_play_us), np.concatenate(behind_us)
         return cls(
             loads_us.mean(axis=0),
             np.median(loads_us, axis=0),
-            missed_mean_us,
-            len(culprits_us) / len(loads_us),
+            (culprits_us if len(culprits_us) else loads_us).mean(axis=0),
+            np.bincount(blamed, minlength=len(STAGE_KEYS)) / len(loads_us),
+            len(culprits_us),
         )
-
-    @property
-    def excess_us(self) -> Floats:
-        """The work over its mean in those frames, shared among all frames."""
-        return (self.missed_mean_us - self.mean_us) * self.miss_rate
 
 
 def _blamed(now: _Work, then: _Work | None, stages: Sequence[int]) -> list[int]:
     """Each stage that has grown since the fit, most first, and then the one that stands out in the misses."""
-    if not now.miss_rate:
+    if not now.misses:
         return []
     growth_us = now.median_us - (then or now).median_us
     grown = [each for each in stages if growth_us[each] > max(_GROWN * now.median_us[each], _NOTABLE_US)]
     grown.sort(key=lambda each: -growth_us[each])
-    new_excess_us = now.excess_us - (then.excess_us if then else 0)  # old hitches are no news
-    standing_out = [each for each in stages if now.missed_mean_us[each] - now.mean_us[each] > _NOTABLE_US]
-    worst = sorted(standing_out, key=lambda each: -new_excess_us[each])[:1]
+    new_blame_rate = now.blame_rate - (then.blame_rate if then else 0)  # old hitches are no news
+    standing_out = [each for each in stages if now.blame_rate[each]]
+    worst = sorted(standing_out, key=lambda each: -new_blame_rate[each])[:1]
     return list(dict.fromkeys(grown + worst)) or sorted(stages, key=lambda each: -now.mean_us[each])[:1]
 
 
@@ -175,7 +177,7 @@ def stages_of(misses: Sequence[Misses], as_fitted: Sequence[Played]) -> tuple[li
             key=stage_key(index),
             name=name,
             mean_us=now.mean_us[index],
-            missed_mean_us=now.missed_mean_us[index] if now.miss_rate else None,
+            missed_mean_us=now.missed_mean_us[index] if now.misses else None,
             fitted_mean_us=then.mean_us[index] if then else None,
         )
         for index, name in names.items()

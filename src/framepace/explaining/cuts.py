@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from framepace.sweeps.study.grid import Grid
 LOADS = {"cpu": ("cpu_scale",), "gpu": ("gpu_scale",), "both": ("cpu_scale", "gpu_scale")}
 CUT_US = 1000
 _SCALES = [float(f"{scale:.4g}") for scale in np.geomspace(1, 0.001, 4_000)]  # 0.17 % apart
+_STRIDES = [0, *np.geomspace(16, len(_SCALES) - 1, 16).round().astype(int).tolist()]  # places in _SCALES
 _HEAVIER = 1.02
 
 
@@ -34,8 +36,9 @@ def needed_scale(
         return 1.0
     if not meets(_SCALES[-1]):
         return None
-    scale = _SCALES[bisect_left(_SCALES, True, key=meets)]
-    # Misses do not always rise with the load: a policy or a scaler may answer it.
+    # Misses do not always rise with the load, since a policy or a scaler may answer it. So come from above.
+    failing, passing = next(pair for pair in pairwise(_STRIDES) if meets(_SCALES[pair[1]]))
+    scale = _SCALES[bisect_left(_SCALES, True, failing, passing, key=meets)]
     while scale * _HEAVIER < 1 and meets(scale * _HEAVIER):
         scale *= _HEAVIER
     return scale

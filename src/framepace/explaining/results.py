@@ -103,6 +103,8 @@ class Explanation(JsonModel):
         By capture and time. `worst_episodes` ranks them.
     setting, policy, settings, scaling
         What was played, in words and as a fit lists it.
+    adapts
+        Whether a policy moves the offset, so that a lighter load may buy latency and not fewer misses.
     behind_rate
         The share of frames that were late or, under variable refresh, the repeat rate.
     """
@@ -113,6 +115,7 @@ class Explanation(JsonModel):
     scaling: Named | None
     interval_us: int
     variable_refresh: bool
+    adapts: bool
     frames: int
     misses: int
     miss_rate: float

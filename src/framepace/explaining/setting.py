@@ -181,7 +181,9 @@ def spelled_out_setting(request: Request, captures: Sequence[Capture]) -> Settin
 
 def labelled_captures(given: GivenCaptures, read: Reader) -> dict[str, Capture]:
     """The captures in files, folders and patterns, each under a name of its own."""
-    captures = read_captures(given if isinstance(given, list | tuple) else [given], read)
+    captures = read_captures(
+        given if isinstance(given, Sequence) and not isinstance(given, str) else [given], read
+    )
     labels = CaptureLabels()
     return {labels.of(f"{index}/{each.path}"): each for index, each in enumerate(captures)}
 

@@ -18,6 +18,7 @@ MEANINGS: "dict[Cause, str]" = {
     "knock_on": "an earlier frame held it up",
 }
 _LABEL_WIDTH = 14
+_FAR_DEEPER = 0.75  # of the scale that offset 0 needs
 _SAME_FPS = 0.995
 _NOTABLE_CHANGE = 0.02
 
@@ -88,10 +89,13 @@ def advice(explained: "Explanation") -> list[tuple[str, str]]:
     own, needed = explained.needed_scale_for_setting, explained.needed_scale
     if own and explained.setting_target_miss_rate:
         target = f"its target of {rate_text(explained.setting_target_miss_rate)} missed"
-        met = own.both == 1
-        lines.append(
-            ("This setting", f"It meets {target}." if met else f"To meet {target}, {_cut_text(own)}")
-        )
+        if own.both == 1:
+            text = f"It meets {target}."
+        elif explained.adapts and (own.both or 0) < _FAR_DEEPER * (needed.both or 0):
+            text = f"It is over {target}. The policy spends a cut on a later start, so fit it again too."
+        else:
+            text = f"To meet {target}, {_cut_text(own)}"
+        lines.append(("This setting", text))
     goal = (
         f"{1e6 / explained.interval_us:.4g} fps with at most {rate_text(explained.target_miss_rate)} missed"
     )
