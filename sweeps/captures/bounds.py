@@ -5,7 +5,7 @@ from enum import Enum
 
 import numpy as np
 
-from .capture import Times
+from .capture import Mask, Times
 from .loads import Loads, Supplied
 from .locks import Lock, find_lock
 from .roles import GPU_STAGES, Role
@@ -103,14 +103,19 @@ def _refuse_waiting(loads: Loads, lock: Lock, intervals: Times, processors: tupl
         loads.notes.append(f"It seems that {locked}, but the stage times leave that wait out.")
 
 
+def is_unexplained(intervals_ms: Times, slowest_ms: Times) -> Mask:
+    """By frame. With nothing to wait for, a frame takes as long as its slowest stage."""
+    return intervals_ms > np.maximum(_UNEXPLAINED_RATIO * slowest_ms, slowest_ms + _UNEXPLAINED_MS)
+
+
 def _check_explained(loads: Loads, intervals: Times, slowest_ms: Times) -> None:
-    """With nothing to wait for, a frame takes as long as its slowest stage."""
-    if np.mean(intervals > np.maximum(_UNEXPLAINED_RATIO * slowest_ms, slowest_ms + _UNEXPLAINED_MS)) > 0.5:
+    if is_unexplained(intervals, slowest_ms).mean() > 0.5:
         loads.bound_is_safe, loads.missing_measurement = False, _UNEXPLAINED_RECIPE
         loads.notes.append(
             f"The frame interval ({typical(intervals):.1f} ms) is far longer than every stage (at most "
             f"{typical(slowest_ms):.1f} ms), with no sign of vsync or a cap. Something that the file does "
-            "not measure sets the pace, so these loads may be too light."
+            "not measure sets the pace, so these loads may be too light. Simulations count the missing time "
+            f"as CPU work. To do better, you need {_UNEXPLAINED_RECIPE}."
         )
 
 

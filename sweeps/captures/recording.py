@@ -9,7 +9,12 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from numpy.typing import NDArray
 
+from framepace.kernels.limits import STAGE_KEYS
+
 from . import Capture
+from .bounds import is_unexplained
+
+_UPDATE, _RENDER, _KICKOFF = map(STAGE_KEYS.index, ("cpu_update_ms", "cpu_render_ms", "kickoff_ms"))
 
 
 class CaptureLabels:
@@ -27,6 +32,18 @@ class CaptureLabels:
         return self._labels[str(path)]
 
 
+def _played_us(capture: Capture) -> NDArray[np.int32]:
+    """Time that no stage explains counts as rendering, so that the game plays no faster than it ran."""
+    if capture.bound_is_safe or capture.intervals_ms is None:
+        return capture.loads_us
+    loads_us = capture.loads_us.copy()
+    thread_us = loads_us[:, _RENDER] + loads_us[:, _UPDATE] * (capture.render_thread is False)
+    missing_us = np.maximum(np.rint(1000 * capture.intervals_ms).astype(np.int32) - thread_us, 0)
+    missing_us *= is_unexplained(capture.intervals_ms, loads_us.max(axis=1) / 1000)
+    loads_us[:, [_RENDER, _KICKOFF]] += missing_us[:, None]
+    return loads_us
+
+
 @dataclass(frozen=True)
 class Recording:
     label: str  # its coordinate, where captures are swept
@@ -36,7 +53,7 @@ class Recording:
     @classmethod
     def of(cls, capture: Capture, label: str | None = None) -> "Recording":
         capture.require_usable()
-        return cls(label or Path(capture.path).name, capture.loads_us, capture.render_thread)
+        return cls(label or Path(capture.path).name, _played_us(capture), capture.render_thread)
 
     @cached_property
     def digest(self) -> str:

@@ -1,6 +1,9 @@
 """The baseline, the default target and the limits, on one capture and on several."""
 
 import json
+import re
+import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +11,15 @@ import pytest
 
 import framepace
 from benchmarks.console_logs import Devkit, as_logged, exact_log
+from framepace.fitting.entries import Holdout
 from framepace.fitting.ranking import Goal, Standings, rank
 from framepace.fitting.replays import replayed
 from framepace.fitting.sources import opened
 from framepace.fitting.trials import measure
+from framepace.fitting.wording import confidence
 from framepace.sweeps.captures import Capture
 from framepace.sweeps.captures.recording import Recording
+from framepace.sweeps.captures.screening import STALLS
 
 INTERVAL_US = 16_667
 FIXED = {"policies": ["fixed"]}
@@ -209,6 +215,73 @@ def test_a_frame_log_brings_its_own_hardware(tmp_path):
     assert fitted.study.display.flip_lead_us == pytest.approx(700, abs=200)
     given = framepace.fit(log, fps=30, flip_lead_us=0, period=2, **FIXED)
     assert (given.best.interval_us, given.study.display.flip_lead_us) == (33_366, 0)
+
+
+def test_time_that_no_stage_explains_is_not_taken_for_slack():
+    capture = replace(game(5, 4, frames=400), intervals_ms=np.full(400, 19.0), bound_is_safe=False)
+    fitted = framepace.fit(capture, **FIXED)
+    assert (
+        str(fitted).startswith("The game cannot hold 60 fps: it reaches")
+        and fitted.best.achieved_fps < 1000 / 19
+    )
+    assert "try --fps 40." in " ".join(str(fitted).split()) and "too short" not in str(fitted)
+    assert framepace.fit(capture, fps=30, **FIXED).best.latency_mean_us > 24_000
+
+
+def test_stalls_are_told_from_overload_and_none_is_dropped_in_silence():
+    stalling = replace(game(), left_out={STALLS: 2})
+    stalling.loads_us[50::100, 3] = 480_000
+    fitted = framepace.fit(stalling, **FIXED)
+    assert "about 480 ms each" in fitted.best.notes[0] and "--fps" not in str(fitted)
+    assert "over 1 s (2 found)" in fitted.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("missed", "clearly", "words"),
+    [(9, False, "9 of 4,000 frames missed."), (14, False, "12, and so small"), (40, True, "Capture more")],
+)
+def test_a_hold_out_is_told_in_frames(missed, clearly, words):
+    holdout = Holdout(
+        miss_rate=missed / 4000,
+        latency_mean_us=1,
+        parts=[],
+        frames=4000,
+        target_miss_rate=0.003,
+        clearly_misses=clearly,
+    )
+    best = framepace.fit(game(), period=1, **FIXED).best
+    assert best.holdout.frames == 4000
+    assert words in confidence(best.model_copy(update={"holdout": holdout}), 0.003, on_capture=True)
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["--fps", "59.94", "--period", "1", "--policy", "auto"], ["-o", "a b"]]
+)
+def test_the_printed_commands_export_the_printed_setting(tmp_path, monkeypatch, command, flags):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("framepace.fitting.sources.ALL_KINDS", ["auto"])
+    saved(game(frames=300, name="my game.csv"), tmp_path)
+    printed = command("fit", "my game.csv", *flags).stdout
+    for line in printed.splitlines():
+        if line.startswith("    framepace "):
+            exported = command(*shlex.split(line)[1:])
+    assert re.search(r"target_miss_rate [\d.]+", printed)[0] in exported.stderr
+    assert (tmp_path / "pacer.h").exists()
+
+
+def test_a_limit_that_loses_the_target_is_blamed_and_the_game_is_not():
+    fitted = framepace.fit(game(11, 11), max_period=1, **FIXED)
+    assert "limits that you set" in str(fitted) and "It saves" not in str(fitted)
+    assert fitted.best.notes == ["No period over 1 was tried. For more time a frame, try --period 2."]
+    fitted = framepace.fit(game(hitches=12), max_latency_ms=5, **FIXED)
+    assert fitted.best.verdict == "unreachable" and not fitted.best.notes
+    assert "not met within the latency limit" in str(fitted) and "explain" not in str(fitted)
+
+
+def test_a_neighbour_keeps_the_policy_unless_another_is_clearly_better():
+    best = framepace.fit(game(), policies=["fixed", "tracking"], period=1, miss_rate="1%").best
+    assert best.policy == best.safer.policy == "fixed"
+    assert best.safer.settings["offset_us"] < best.settings["offset_us"]
 
 
 def test_a_fit_that_a_shell_saved_as_utf_16_loads(tmp_path):

@@ -1,11 +1,15 @@
 """framepace fit"""
 
 import json
+import os
+import shlex
+import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,8 +24,46 @@ from framepace.cli.capture_options import (
 from framepace.cli.sweep import Overwrite
 from framepace.sweeps.base.errors import InputError
 
+if TYPE_CHECKING:
+    from framepace.fitting import Recommendation
+
+_NOT_OF_THE_FIT = ("paths", "verbose", "as_json", "folder", "overwrite")
+_EXPORT_TAKES = {"fps", "miss_rate"}
+
 _in_game = partial(typer.Option, rich_help_panel="The game and its display")
 _in_search = partial(typer.Option, rich_help_panel="What is searched")
+
+
+def _command(*words: object) -> str:
+    """As the user's shell takes it."""
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return "    " + join(["framepace", *map(str, words)])
+
+
+def _export_step(best: "Recommendation", arguments: Mapping[str, object], is_capture: bool) -> str:
+    """The commands that write the header, for a setting that cannot be pasted whole."""
+    from framepace.fitting.wording import parameter_text
+    from framepace.sweeps.study.axes import values_of
+
+    if best.kind in ("fixed", "tracking") and (best.scaling or {}).get("kind", "fixed") == "fixed":
+        return ""
+    given = {
+        key: value for key, value in arguments.items() if value is not None and key not in _NOT_OF_THE_FIT
+    }
+    words = values_of(arguments["paths"]) + [
+        word
+        for key, values in given.items()
+        for value in values_of(values)
+        for word in (f"--{key.replace('_', '-')}", parameter_text(value))
+    ]
+    commands = []
+    if arguments["folder"]:
+        words = [arguments["folder"]]
+    elif not is_capture or given.keys() - _EXPORT_TAKES:
+        commands, words = [_command("fit", *words, "-o", "my-fit")], ["my-fit"]
+    words += [f"--scenario={key}={parameter_text(value)}" for key, value in best.scenario.items()]
+    commands.append(_command("export", *words, "--gdk", "-o", "pacer.h"))
+    return "\n".join(["To ship it, write its code as one header:", *commands])
 
 
 def fit(
@@ -90,18 +132,24 @@ def fit(
     cpu_from: CpuFromOption = None,
 ) -> None:
     """Recommend the setting with the least latency that holds a miss-rate target."""
+    arguments = dict(locals())
     from framepace.fitting.recommending import fit_source, prepared
+    from framepace.fitting.summary import headline_scenario
     from framepace.report.output import claimed_for, write_fit
 
-    period = period or None
+    arguments["period"] = period or None
     reading = capture_options(stream, column, cpu_ms, gpu_ms, cpu_from)
-    source, options = prepared(paths, locals(), policy or (), reading.read)
+    source, options = prepared(paths, arguments, policy or (), reading.read)
     if not source.captures and reading.given:
         raise InputError(f"{paths[0]} is not a capture; leave out {' and '.join(reading.given)}")
     with claimed_for(source, folder, overwrite) if folder else nullcontext():
         fitted = fit_source(source, options, progress=True)
         if folder:  # first, since a reader such as `head` may close stdout
             write_fit(fitted, source, folder)
-        print(json.dumps(fitted.to_dict(), indent=1) if as_json else fitted.in_words(verbose), flush=True)
+        if as_json:
+            print(json.dumps(fitted.to_dict(), indent=1), flush=True)
+        else:
+            next_step = _export_step(headline_scenario(fitted)[0], arguments, bool(source.captures))
+            print(fitted.in_words(verbose, next_step), flush=True)
         if folder:
             print(f"\nReport: {folder / 'report.html'}", file=sys.stderr if as_json else sys.stdout)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from framepace.fitting.entries import Alternative, Change, Margin, Score, Sensitivity
+from framepace.fitting.entries import Alternative, Change, Margin, Recommendation, Score, Sensitivity
 from framepace.fitting.families import spread
 from framepace.fitting.judging import excess_rates, pooled
 from framepace.fitting.ranking import Goal, Standings, rank
@@ -24,6 +24,7 @@ _MOST_TRACED_FRAMES = 20_000
 _MOST_FRONTIER_POINTS = 24
 _FASTER_ALLOWANCES, _SAFER_ALLOWANCES = 3, -0.75  # added to the target
 _NOTABLY_FASTER = 0.97
+_OTHER_POLICY_HANDICAP = 1.05  # on latency: another value is a smaller step than another policy
 
 
 def _excess_around_winner(search: Search) -> Floats:
@@ -154,10 +155,14 @@ def frontier_of(search: Search) -> list[Score]:
     return [search.score(standings.family[row], standings.position[row]) for row in rows]
 
 
-def neighbours_of(best: Score, searches: Sequence[Search]) -> tuple[Alternative | None, Alternative | None]:
+def neighbours_of(
+    best: Recommendation, searches: Sequence[Search]
+) -> tuple[Alternative | None, Alternative | None]:
     """Among all of a game's policies, the best settings for a looser target and for a tighter one."""
     standings = Standings.joined([each.standings for each in searches])
     owners = np.repeat(np.arange(len(searches)), [len(each.standings) for each in searches])
+    handicaps = np.where([each.grid.name == best.policy for each in searches], 1, _OTHER_POLICY_HANDICAP)
+    standings = replace(standings, latency_us=standings.latency_us * handicaps[owners])
     goal, allowance = searches[0].goal, searches[0].baseline.limits.miss_rate[0]
 
     def best_of(judged: Standings, goal: Goal) -> Alternative:

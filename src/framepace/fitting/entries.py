@@ -70,6 +70,7 @@ class Holdout(JsonModel):
     latency_mean_us: Figure
     parts: list[Score]
     unit: Literal["stretch", "capture"] = "stretch"
+    frames: int = 0  # in all the parts
     target_miss_rate: Figure = math.nan  # over those parts
     clearly_misses: bool = False  # by more than chance would explain
 
@@ -114,6 +115,11 @@ class Recommendation(Score):
     frontier: list[Score] = []  # by rising latency and falling miss rate
     pixel_frontier: list[Score] = []  # on target, by rising pixel share and latency
     notes: list[str] = []
+
+    @property
+    def is_too_slow(self) -> bool:
+        """Whether its latency is over the limit that was asked for."""
+        return self.latency_mean_us > (self.max_latency_us or math.inf)
 
 
 class Formula(JsonModel):

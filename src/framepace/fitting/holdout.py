@@ -74,6 +74,7 @@ def holdout_of(search: Search) -> Holdout | None:
         miss_rate=miss_rate,
         latency_mean_us=float(np.average([each.latency_mean_us for each in parts], weights=frames)),
         parts=parts,
+        frames=int(sum(frames)),
         unit="capture" if by_capture else "stretch",
         target_miss_rate=target_misses / sum(frames),
         clearly_misses=miss_rate * sum(frames) > target_misses + _ONE_SIDED_95 * math.sqrt(allowed_misses),

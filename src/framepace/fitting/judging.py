@@ -8,11 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from framepace.fitting.families import Family
-from framepace.fitting.options import DEFAULT_TARGET, Options
+from framepace.fitting.options import DEFAULT_TARGET, FPS_TOLERANCE, Options
 from framepace.fitting.ranking import Standings
 from framepace.fitting.trials import Bools, Floats, Ints, Measures, Step, Trials
 
-FPS_TOLERANCE = 0.02
 VRR_SLIP = 0.005  # the share of its frame rate that a game may lose under variable refresh, over the target
 _ROUNDING_US = 1e-3
 

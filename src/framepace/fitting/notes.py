@@ -10,10 +10,13 @@ from framepace.fitting.search import Search
 from framepace.fitting.sources import Source
 from framepace.fitting.wording import ms_text, rate_text
 from framepace.kernels.limits import STAGE_KEYS
+from framepace.sweeps.captures import Capture
+from framepace.sweeps.captures.screening import STALLS
 from framepace.sweeps.study.axes import values_of
 
 _MISSES_IF_NONE_SEEN, _AMPLE_MISSES = 3, 20  # the first is the one-sided 95 % limit
 _MOST_NAMED = 3
+_USUAL_FPS, _RARE, _STALL_US = (60, 40, 30), 0.01, 100_000
 _STAGE_NAMES = {
     "cpu_update_ms": "CPU update",
     "cpu_render_ms": "CPU render",
@@ -31,30 +34,42 @@ def _overload_note(search: Search, capture: int) -> str:
     """Names the stage that most often takes longer than an interval, which no offset can make up for."""
     values, interval_us = search.grid.parameters, search.families[0].machine.interval_us
     recording = search.replays[capture].recording if search.replays else values["capture"]
-    shares = {
-        name: np.mean(recording.loads_us[:, STAGE_KEYS.index(key)] * values[f"{key[:3]}_scale"] > interval_us)
+    stages_us = {
+        name: recording.loads_us[:, STAGE_KEYS.index(key)] * values[f"{key[:3]}_scale"]
         for key, name in _STAGE_NAMES.items()
         if recording and values[key] is None and not (key == "gpu_graphics_ms" and search.grid.scalers)
     }
-    name = max(shares, key=lambda name: shares[name], default="")
-    if not name or shares[name] <= search.baseline.limits.miss_rate[0]:
+    name = max(stages_us, key=lambda name: np.mean(stages_us[name] > interval_us), default="")
+    if not name or (share := np.mean(stages_us[name] > interval_us)) <= search.baseline.limits.miss_rate[0]:
         return ""
-    scaling = ", try dynamic resolution with --min-pixel-share 0.5" if name == "GPU" else ""
+    stage_us = stages_us[name]
+    fault = f"{rate_text(share)} of the frames of {recording}"
+    typical_us = float(np.median(stage_us[stage_us > interval_us]))
+    if typical_us > _STALL_US and share < 0.5:
+        return (
+            f"{fault} stall in the {name} stage, for about {typical_us / 1000:.0f} ms each. No setting hides "
+            "that. Mend the stalls or, if they are loading screens, cut them from the capture."
+        )
+    rates = [
+        fps for fps in _USUAL_FPS if 1e6 / fps > 1.01 * interval_us and np.mean(stage_us > 1e6 / fps) < _RARE
+    ]
+    mends = [f"--fps {fps}" for fps in rates[:1]] + ["--min-pixel-share 0.5"] * (name == "GPU")
     return (
-        f"{rate_text(shares[name])} of the frames of {recording} need more {name} time than the whole "
-        f"{ms_text(interval_us)} interval. Lower the frame rate with --fps{scaling}, or cut that load."
+        f"{fault} need more {name} time than the whole {ms_text(interval_us)} interval. Cut that load"
+        + f", or try {' or '.join(mends)}" * bool(mends)
+        + "."
     )
 
 
 def notes_on(search: Search, is_unreachable: bool, capture: int) -> list[str]:
     """The notes of one recommendation. `capture` is the one that decided it."""
     notes, longest = [], max(each.machine.max_period for each in search.families)
-    if is_unreachable and (overload := _overload_note(search, capture)):
-        notes.append(overload)
-    elif is_unreachable and longest < max(search.baseline.period, 2):
-        notes.append(
-            f"No period over {longest} was tried. For more time a frame, try --period {longest + 1}."
-        )
+    if is_unreachable and not search.winner.too_slow[0]:
+        overload = "" if longest < search.baseline.period else _overload_note(search, capture)
+        if overload:
+            notes.append(overload)
+        elif longest < (wanted := max(search.baseline.period, 2)):
+            notes.append(f"No period over {longest} was tried. For more time a frame, try --period {wanted}.")
     if (search.trials.hang_rate > 0).any():
         notes.append("Other settings hung the GPU, so this one may too, more rarely. Mend the GPU program.")
     return notes
@@ -73,14 +88,20 @@ def each_once(notes_by_capture: Mapping[str, Sequence[str]]) -> list[str]:
     return merged
 
 
-def about_captures(source: Source, rate: float) -> tuple[CaptureSummary | None, list[str]]:
+def _notes_of(capture: Capture) -> list[str]:
+    stalls = capture.left_out.get(STALLS)
+    return [*capture.notes, *([f"These figures leave out {STALLS} ({stalls:,} found)."] if stalls else [])]
+
+
+def about_captures(
+    source: Source, rate: float, holds_frame_rate: bool
+) -> tuple[CaptureSummary | None, list[str]]:
     """`rate` is the target, or what the default one allows over the baseline."""
     recordings = [each for each in values_of(source.study.workload.capture) if each]
     needed, fps = frames_needed(rate), values_of(source.study.frame.fps)[0]
     notes = list(source.notes)
-    if short := [
-        f"{each} ({len(each.loads_us):,} frames)" for each in recordings if len(each.loads_us) < needed
-    ]:
+    short = [f"{each} ({len(each.loads_us):,} frames)" for each in recordings if len(each.loads_us) < needed]
+    if short and holds_frame_rate:
         names = ", ".join(short[:_MOST_NAMED]) + f" and {len(short) - _MOST_NAMED} more" * (
             len(short) > _MOST_NAMED
         )
@@ -90,7 +111,7 @@ def about_captures(source: Source, rate: float) -> tuple[CaptureSummary | None, 
             f"Capture {ample:,} or more ({ample / fps / 60:.1f} minutes at {fps:g} fps)."
         )
     notes += each_once(
-        {str(name): each.notes for name, each in zip(recordings, source.captures, strict=False)}
+        {str(name): _notes_of(each) for name, each in zip(recordings, source.captures, strict=False)}
     )
     if len(recordings) != 1:
         return None, notes

@@ -11,6 +11,7 @@ from framepace.sweeps.study.axes import parse_rate
 
 DEFAULT_TARGET = 0.001  # of a study; on a capture, over the baseline's miss rate
 DEFAULT_MAX_PERIOD = 3
+FPS_TOLERANCE = 0.02  # the share of its frame rate that a game may lose, and still hold it
 MAX_SEARCHES = 300
 # The options that replace a study's key.
 CHANGED_KEYS = (

@@ -95,14 +95,13 @@ def _like(search: Search, grid: Grid, baseline: Baseline, scalers: Search | None
 
 def _best_cases(source: Source, searches: Sequence[Search], executor: Executor) -> dict[str, Score]:
     """By policy, where a capture only bounds a stage: the answer for the lightest loads that fit it."""
-    if all(each.best_case_us is None for each in source.captures):
+    lightest = [each.best_case_us if each.bound_is_safe else None for each in source.captures]
+    if all(each is None for each in lightest):
         return {}
     game, grids = searches[0].baseline.game, source.grids()
     replays = [
-        replay
-        if each.best_case_us is None
-        else Replay.of(replace(replay.recording, loads_us=each.best_case_us))
-        for replay, each in zip(game.replays, source.captures, strict=True)
+        replay if loads_us is None else Replay.of(replace(replay.recording, loads_us=loads_us))
+        for replay, loads_us in zip(game.replays, lightest, strict=True)
     ]
     [baseline] = baselines_of([game._replace(replays=replays)], executor)
     scalers = tuned_scalers([baseline], executor).get(baseline)

@@ -59,7 +59,7 @@ def fit_source(
     check_policies(source.study)
     whole, rate = list(source.grids().values()), options.miss_rate or DEFAULT_TARGET
     grids = [thinned(grid, max(MAX_RECOMMENDATIONS // len(whole), 1)) for grid in whole]
-    capture, notes = about_captures(source, rate)
+    notes = []
     scenarios, all_scenarios = (count_of(scenario_axes(each[0])) for each in (grids, whole))
     if scenarios < all_scenarios:
         notes.append(f"{scenarios:,} of the {all_scenarios:,} scenarios were fitted, evenly spaced.")
@@ -80,13 +80,14 @@ def fit_source(
             "These are the sweep's own best cells, neither refined nor confirmed on fresh draws. To search "
             f"every scenario, run fit with --max-searches {scenarios * len(grids)}."
         )
+    capture, capture_notes = about_captures(source, rate, entries[0].holds_frame_rate)
     recipe = next((each.missing_measurement for each in source.captures if each.missing_measurement), None)
     fitted = Fit(
         target_miss_rate=max((each.baseline.targets.max() for each in searches), default=rate),
         recommendations=entries,
         formulas=formulas_of(entries),
         capture=capture,
-        notes=[*filter(None, [bound_text(entries[0], recipe)]), *notes],
+        notes=[*filter(None, [bound_text(entries[0], recipe)]), *capture_notes, *notes],
         options=options,
         provenance=provenance(source.study),
     )

@@ -166,15 +166,17 @@ class Fit(JsonModel):
         loaded._folder = path.parent.absolute()
         return loaded
 
-    def in_words(self, verbose: bool = False) -> str:
+    def in_words(self, verbose: bool = False, next_step: str = "") -> str:
         """What `framepace fit` prints.
 
         Parameters
         ----------
         verbose
             Whether to add every policy and check, as `--verbose` does.
+        next_step
+            Text to set under the calls to paste.
         """
-        return in_words(self, verbose)
+        return in_words(self, verbose, next_step)
 
     def __str__(self) -> str:
         return self.in_words()

@@ -111,17 +111,11 @@ def lead_lines(fit: "Fit", group: Sequence[Recommendation]) -> list[tuple[str, s
 
     lines = [("Today", line("fixed", best.baseline))] if best.baseline else []
     lines += [("As listed", line(best.policy, best.as_listed))] if best.as_listed else []
-    lines.append(
-        ("Recommended", line(best.policy, best, f" It needs {best.buffers} buffers." * bool(best.buffers)))
-    )
+    lines.append(("Recommended", line(best.policy, best, f" {wording.effect_text(best)}")))
     lines.append(
         ("How sure", wording.confidence(best, fit.target_miss_rate, bool(fit.capture or best.captures)))
     )
-    lines += [
-        ("Fixed display", f"{wording.score_text(each)}.")
-        for each in best.sensitivity
-        if each.change == "fixed_display"
-    ]
+    lines.append(("Fixed display", wording.fixed_display_text(best, fit.target_miss_rate)))
     neighbours = (("Faster", best.faster), ("Safer", best.safer))
     lines += [(label, line(each.policy, each)) for label, each in neighbours if each]
     for each in group[1:]:
@@ -134,7 +128,8 @@ def lead_lines(fit: "Fit", group: Sequence[Recommendation]) -> list[tuple[str, s
     return [(label, text) for label, text in lines if text]
 
 
-def in_words(fit: "Fit", verbose: bool = False) -> str:
+def in_words(fit: "Fit", verbose: bool = False, next_step: str = "") -> str:
+    """`next_step` stands under the calls to paste."""
     group = headline_scenario(fit)
     best = group[0]
     place = f"At {named_text(best.scenario)}: " if best.scenario else ""
@@ -142,7 +137,7 @@ def in_words(fit: "Fit", verbose: bool = False) -> str:
     if best.settings:
         lead = "\n".join(wrapped(text, label.ljust(_LABEL_WIDTH)) for label, text in lead_lines(fit, group))
         captures = table(capture_rows(best)) if best.captures else ""
-        parts += [lead, captures, textwrap.indent(wording.calls(best), "    ")]
+        parts += [lead, captures, textwrap.indent(wording.calls(best), "    "), next_step]
     if len(fit.recommendations) > 1 and (verbose or best.scenario):
         parts.append(
             _policies_table(fit.recommendations if verbose else [each[0] for each in fit.by_scenario()])
@@ -158,7 +153,7 @@ def in_words(fit: "Fit", verbose: bool = False) -> str:
             listed("With fewer pixels:", (f"{wording.score_text(each)}." for each in best.pixel_frontier))
         )
     parts.append(listed("Notes:", [*best.notes, *fit.notes]))
-    if (fit.capture or best.captures) and not (best.holds_frame_rate and best.verdict != "unreachable"):
+    if (fit.capture or best.captures) and best.verdict == "unreachable" and not best.is_too_slow:
         parts.append(
             "For the frames that miss, and the cut that would hold the rate, run `framepace explain`."
         )

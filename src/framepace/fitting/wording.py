@@ -2,7 +2,10 @@
 
 import math
 
-from framepace.fitting.entries import Formula, Named, Recommendation, Score
+import numpy as np
+
+from framepace.fitting.entries import Formula, Holdout, Named, Recommendation, Score
+from framepace.fitting.options import FPS_TOLERANCE
 from framepace.snippets import calls_to_paste, measured_duration
 
 VERDICTS = {
@@ -31,7 +34,9 @@ def printable(text: object) -> str:
 
 
 def parameter_text(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else printable(value)
+    if not isinstance(value, float):
+        return printable(value)
+    return np.format_float_positional(value, precision=6, fractional=False, trim="-")
 
 
 def named_text(values: Named) -> str:
@@ -73,7 +78,7 @@ def _trade(chosen: Recommendation) -> str:
         return ""
     saved_us = today.latency_mean_us - chosen.latency_mean_us
     before, after = rate_text(today.miss_rate), rate_text(chosen.miss_rate)
-    misses = "with no more misses" if before == after else f"and misses go from {before} to {after}"
+    misses = "with no added misses" if before == after else f"and misses go from {before} to {after}"
     if abs(saved_us) < _NOTABLE_US:
         return "It has the latency of today's setting" + ("." if before == after else f", {misses}.")
     share = f"{100 * abs(saved_us) / today.latency_mean_us:.0f} %"
@@ -82,18 +87,20 @@ def _trade(chosen: Recommendation) -> str:
     )
 
 
-def _may_run_faster(chosen: Recommendation) -> bool:
-    """Whether the frame rate may be lower than it is only because a stage is bounded."""
-    return bool(
-        chosen.best_case and chosen.best_case.achieved_fps > (1 + _NOTABLE_SHARE) * chosen.achieved_fps
-    )
+def _reaches_frame_rate(score: Score | None, chosen: Recommendation) -> bool:
+    return bool(score and score.achieved_fps >= (1 - FPS_TOLERANCE) * 1e6 / chosen.interval_us)
+
+
+def _may_hold_frame_rate(chosen: Recommendation) -> bool:
+    """Whether the game falls short of its frame rate only because a stage is bounded."""
+    return not chosen.holds_frame_rate and _reaches_frame_rate(chosen.best_case, chosen)
 
 
 def _advice(chosen: Recommendation) -> str:
     is_fixed, today = chosen.kind == "fixed", chosen.baseline
     if is_fixed and today and (chosen.settings, chosen.scaling) == (today.settings, today.scaling):
         return "keep today's setting: no later start is worth it."
-    name = "a fixed offset" if is_fixed else printable(chosen.policy)
+    name = "a fixed offset" if is_fixed else f"the {printable(chosen.policy)} policy"
     if not math.isnan(chosen.pixel_share_mean):
         name += f", with {rate_text(chosen.pixel_share_mean)} of the pixels"
     return f"use {name}. {_trade(chosen)}".strip()
@@ -109,7 +116,12 @@ def headline(chosen: Recommendation, target_miss_rate: float) -> str:
         reached = f"{(worst or chosen).achieved_fps:.1f} fps" + (
             f" on {printable(worst.name)}" if worst else ""
         )
-        bound = ", if its work is at the capture's bound" * _may_run_faster(chosen)
+        bound = " at the heaviest loads that fit the capture" * _may_hold_frame_rate(chosen)
+        if not worst and chosen.baseline and _reaches_frame_rate(chosen.baseline, chosen):
+            return (
+                f"The game cannot hold {fps} within the limits that you set: it reaches {reached}. "
+                f"It does hold it today, at period {chosen.baseline.settings['period']}."
+            )
         return f"The game cannot hold {fps}{bound}: it reaches {reached}. As it stands, {_advice(chosen)}"
     if chosen.verdict != "unreachable":
         return f"At {fps}, {_advice(chosen)}"
@@ -132,26 +144,69 @@ def answer(chosen: Recommendation, target_miss_rate: float) -> str:
     return " ".join(parts)
 
 
+def effect_text(chosen: Recommendation) -> str:
+    """What the setting does, for a reader who does not know its keys."""
+    if chosen.kind == "fixed":
+        lead_us = int(chosen.settings["period"]) * chosen.interval_us - int(chosen.settings["offset_us"])
+        parts = [f"Each frame starts {ms_text(lead_us)} before it is due on screen."]
+    else:
+        period = ", and the period," * bool(chosen.changes_period)
+        parts = [f"It moves each frame's start{period} as the load changes."]
+    if "target_miss_rate" in chosen.settings:
+        parts.append("Its target_miss_rate only sets how cautious it is.")
+    if chosen.buffers:
+        parts.append(f"It needs {chosen.buffers} buffers.")
+    return " ".join(parts)
+
+
+def fixed_display_text(chosen: Recommendation, target_miss_rate: float) -> str:
+    """What a setting for variable refresh does without it, or "" for any other setting."""
+    for each in chosen.sensitivity:
+        if each.change == "fixed_display":
+            is_unfit = each.miss_rate > 2 * max(target_miss_rate, chosen.miss_rate)
+            advice = " Such displays need a setting of their own: fit again without --vrr-min-hz."
+            return f"{score_text(each)}.{advice * is_unfit}"
+    return ""
+
+
+def _holdout_text(holdout: Holdout) -> str:
+    """In frames, since a rate of three digits hides how few misses it rests on."""
+    parts = "captures" if holdout.unit == "capture" else "parts of the capture"
+    test = f"Tested on {parts} that were left out of the choice"
+    if not holdout.frames:  # an older fit did not count them
+        return f"{test}, {rate_text(holdout.miss_rate)} of frames missed."
+    missed, allowed = (round(each * holdout.frames) for each in (holdout.miss_rate, holdout.target_miss_rate))
+    text = f"{test}, {missed:,} of {holdout.frames:,} frames missed"
+    if holdout.clearly_misses:
+        return (
+            f"{text}, where the target allows about {allowed:,}. Capture more play, or take a safer setting."
+        )
+    if missed > allowed:
+        return f"{text}. The target allows about {allowed:,}, and so small a difference is within chance."
+    return f"{text}."
+
+
 def confidence(chosen: Recommendation, target_miss_rate: float, on_capture: bool) -> str:
     """The verdict on the target, and the grounds for it."""
     if not chosen.holds_frame_rate:
         return ""
-    target = (
-        "Each capture's target" if chosen.captures else f"The target of {rate_text(target_miss_rate)} missed"
-    )
+    target = f"The target, at most {rate_text(target_miss_rate)} of frames missed,"
+    target = "Each capture's target" if chosen.captures else target
     low, high = map(rate_text, chosen.miss_rate_interval)
     holdout = chosen.holdout
     is_short = chosen.verdict == "unproven" and on_capture and not (holdout and holdout.clearly_misses)
-    parts = [f"{target} is {VERDICTS[chosen.verdict]}{': there is too little play to tell' * is_short}."]
+    reason = (
+        ": there is too little play to tell" * is_short + " within the latency limit" * chosen.is_too_slow
+    )
+    parts = [f"{target} is {VERDICTS[chosen.verdict]}{reason}."]
     if holdout:
-        unit = "captures" if holdout.unit == "capture" else "stretches"
-        parts.append(
-            f"On held-out {unit}, which had no part in the choice, it missed {rate_text(holdout.miss_rate)}."
-        )
-        if holdout.clearly_misses:
-            parts.append("Other play may miss as many: capture more of it, or take a safer setting.")
+        parts.append(_holdout_text(holdout))
     if chosen.miss_rate_interval[1] < 1:
-        parts.append(f"The 95 % interval of its miss rate is {low} to {high}.")
+        parts.append(
+            f"At worst, more play of this kind could miss {high} (95 % limit)."
+            if on_capture
+            else f"The 95 % interval of its miss rate is {low} to {high}."
+        )
     return " ".join(parts)
 
 
@@ -172,7 +227,7 @@ def bound_text(chosen: Recommendation, recipe: str | None) -> str:
     if not (lightest := chosen.best_case) or not recipe:
         return ""
     gain_us = chosen.latency_mean_us - lightest.latency_mean_us
-    if gain_us < _NOTABLE_SHARE * chosen.latency_mean_us and not _may_run_faster(chosen):
+    if gain_us < _NOTABLE_SHARE * chosen.latency_mean_us and not _may_hold_frame_rate(chosen):
         return ""
     return (
         f"The capture only bounds some of the work, which may cost up to {ms_text(max(gain_us, 0))} of "
