@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 import framepace
+from framepace.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "results" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,3 +40,23 @@ def test_the_study_page_names_every_key():
         re.sub(r".+_(jitter|distribution)$", r"STAGE_\1", key) for each in tables for key in each.model_fields
     ]
     assert [key for key in keys if f"`{key}`" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_commands_shown_have_the_options_shown(page):
+    commands = get_command(app).commands
+    for line in "".join(blocks(page, "(?:console|sh)")).splitlines():
+        if found := re.match(r"framepace (\w+)([^#]*)", line):
+            known = {name for each in commands[found[1]].params for name in each.opts + each.secondary_opts}
+            assert set(re.findall(r" (--?[a-z][\w-]*)", found[2])) <= known, line
+
+
+@pytest.mark.parametrize("page", ["docs/policies.md", "docs/scaling.md", "docs/study-file.md"])
+def test_the_studies_shown_load(page, tmp_path):
+    for code in blocks(page, "python"):
+        if named := re.match(r"# (\w+\.py)\n", code):
+            (tmp_path / named[1]).write_text(code, encoding="utf-8")
+    assert blocks(page, "toml")
+    for study in blocks(page, "toml"):
+        (tmp_path / "study.toml").write_text(study, encoding="utf-8")
+        assert framepace.load_study(tmp_path / "study.toml").cells() > 1

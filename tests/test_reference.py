@@ -32,8 +32,8 @@ TABLES = {name: each for name, each in PUBLIC.items() if inspect.isclass(each) a
 
 def documented_parameters(docstring):
     section = re.search(r"^Parameters\n-+\n(.*?)(?=^\w+\n-+$|\Z)", docstring, re.DOTALL | re.MULTILINE)
-    headings = re.findall(r"^[\w*][^:\n]*", section[1] if section else "", re.MULTILINE)
-    return set(re.findall(r"\w+", " ".join(headings)))
+    # One name to a line: the built reference would give every name of a group the first one's type.
+    return set(re.findall(r"^\**(\w+)(?: : .*)?$", section[1] if section else "", re.MULTILINE))
 
 
 def test_the_reference_lists_every_public_name_once():

@@ -51,8 +51,10 @@ def read_capture(
         An application name, a process id or a swap chain, or several joined by colons. Default: the game.
     columns
         Maps a stage key, ``interval_ms`` or ``time_ms`` to ``"NAME"`` or ``"NAME:unit"`` in any CSV.
-    cpu_ms, gpu_ms
-        One time for every frame, in place of what the file has for that processor.
+    cpu_ms
+        One CPU time for every frame, in place of what the file has.
+    gpu_ms
+        One GPU time for every frame, in place of what the file has.
     cpu_from
         A second capture of the same scene at a low resolution, whose CPU times replace the file's.
         A path is read with the same `columns`, and the same application if it has that.

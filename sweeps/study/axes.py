@@ -74,10 +74,14 @@ class Range(Table):
 
     Parameters
     ----------
-    start, stop
-        The ends of the range, both included.
-    step, num
-        The spacing, or the number of values. Give one of them.
+    start
+        The first value.
+    stop
+        The end of the range, which is included.
+    step
+        The spacing. Give this or `num`.
+    num
+        The number of values.
     """
 
     start: float

@@ -42,8 +42,12 @@ class Study(Table):
     ----------
     workload
         Each frame's loads. The only table that is required.
-    display, frame, run
-        The screen, the game's frame loop, and how much to simulate.
+    display
+        The screen.
+    frame
+        The game's frame rate and frame loop.
+    run
+        How much to simulate.
     policy
         The pacing policies, by name. By default, `fixed` at offset 0.
     gpu

@@ -60,8 +60,10 @@ class Display(Table):
     refresh_hz
         The refresh rate, or the fastest of a variable one. By default 60, or 120 where the frame rate or
         variable refresh needs it.
-    resolution, lines
-        The scanlines that an offset is rounded to, by name ("1080p" by default) or as a count.
+    resolution
+        "720p", "1080p" (the default), "1440p" or "2160p". It sets the scanlines that an offset is rounded to.
+    lines
+        The number of scanlines, blanking included, in place of `resolution`.
     vrr_min_hz
         The slowest rate of a variable-refresh panel. Giving it turns variable refresh on.
     flip_lead_us
@@ -161,12 +163,22 @@ class Policy(Table):
     ----------
     kind
         A built-in policy, "file.py:function" or a function. By default, the policy's name.
-    offset_us, offset_fraction
-        The fixed offset, or a policy's first one, as a time or as a share of the frame interval.
+    offset_us
+        The fixed offset, or a policy's first one.
+    offset_fraction
+        The same as a share of the frame interval, in place of `offset_us`.
     margin_us
         What a policy adds to the duration that it expects. It may be negative.
-    estimator, window, quantile, max_period, target_miss_rate
-        For the kinds that take them.
+    estimator
+        How `tracking` estimates the next duration: "mean", "max", "quantile" or "ewma".
+    window
+        How many past frames the estimate covers.
+    quantile
+        Which quantile of them to take, from 0 to 1.
+    max_period
+        The longest period that a policy which changes the period may ask for.
+    target_miss_rate
+        The miss rate that `auto` aims for, as 0.001 or "0.1%".
     """
 
     model_config = ConfigDict(extra="allow")
@@ -197,8 +209,10 @@ class Run(Table):
     ----------
     devices
         Virtual devices, each with draws of its own.
-    frames, warmup
-        The frames measured on each device, and those run before them.
+    frames
+        The frames measured on each device.
+    warmup
+        The frames run before those.
     seed
         Picks the draws.
     """

@@ -56,25 +56,50 @@ class Workload(Table):
 
     Parameters
     ----------
-    cpu_update_ms, cpu_render_ms, kickoff_ms, gpu_graphics_ms, gpu_compute_ms
-        The mean load of each stage. With a capture, a key replaces that stage.
-    cpu_scale, gpu_scale
-        Multiply the CPU's or the GPU's loads.
-    jitter, distribution
-        Each load's coefficient of variation, and its shape. `STAGE_jitter` and `STAGE_distribution` set
-        them for one stage.
+    cpu_update_ms
+        The mean time of the CPU's update. With a capture, this and the next four replace their stage.
+    cpu_render_ms
+        The mean time of the CPU's rendering.
+    kickoff_ms
+        How far into rendering the GPU gets its first work.
+    gpu_graphics_ms
+        The mean time of the GPU's graphics work.
+    gpu_compute_ms
+        The mean time of the compute work that follows it.
+    cpu_scale
+        Multiplies the CPU's loads.
+    gpu_scale
+        Multiplies the GPU's loads.
+    jitter
+        Each load's standard deviation over its mean. `STAGE_jitter` sets it for one stage.
+    distribution
+        "lognormal", "gamma", "uniform" or "normal". `STAGE_distribution` sets it for one stage.
     correlation
         From frame to frame, of the normal variable behind each draw.
-    spike_rate, spike_ms, spike_stage
-        The chance that a frame has a spike, the time that it adds, and where.
-    step_scale, step_frame, step_every_frames
-        Multiplies every load from a frame on, or on and off at a spacing.
+    spike_rate
+        The chance that a frame has a spike.
+    spike_ms
+        The time that a spike adds.
+    spike_stage
+        The stage that it is added to.
+    step_scale
+        Multiplies every load during a step.
+    step_frame
+        The frame from which the step lasts.
+    step_every_frames
+        Switches the step on and off at this spacing instead.
     device_spread
         The coefficient of variation of a slowness that each device keeps.
-    capture, stream, columns
-        A capture's path or a `Capture`, and how to read it.
-    replay, block_frames
-        "blocks" joins runs of that many frames from random places; "in_order" starts at the first frame.
+    capture
+        A capture to replay: its path, or a `Capture`.
+    stream
+        As for `read_capture`.
+    columns
+        As for `read_capture`.
+    replay
+        "blocks" joins runs of frames from random places; "in_order" starts at the first frame.
+    block_frames
+        The length of those runs.
     """
 
     cpu_update_ms: Milliseconds = None

@@ -47,20 +47,46 @@ def check(
         A capture, or a list, folder or pattern of them.
     against
         An older build's captures, to compare with. They have no part in the verdict.
-    markdown, junit
-        Files to write a summary and JUnit XML to.
+    markdown
+        A file to write a Markdown summary to.
+    junit
+        A file to write JUnit XML to.
     setting
         A `Fit`, or its folder or JSON file. It brings its frame rate, display and target.
     miss_rate
         The target, as 0.001 or "0.1%". By default the fit's, or 0.1 % with no fit.
-    policy, scenario
-        Pick one of the fit's entries. With no fit, `policy` is a kind, "file.py:name" or a function.
+    policy
+        One of the fit's policies, in place of its best. With no fit, a kind, "file.py:name" or a function.
+    scenario
+        The scenario's values by key, where the fit has several.
     set
         Study keys to change, such as ``{"offset_us": 4000}``.
-    period, fps, refresh_hz, vrr_min_hz, flip_lead_us, min_pixel_share, cpu_scale, gpu_scale
-        Replace the study keys of those names.
-    stream, columns, cpu_ms, gpu_ms, cpu_from
-        How to read the files, as in `read_capture`.
+    period
+        The period to play. By default the fit's, or 1.
+    fps
+        The frame rate to aim for.
+    refresh_hz
+        The display's refresh rate.
+    vrr_min_hz
+        The slowest rate of a variable-refresh display. Giving it turns variable refresh on.
+    flip_lead_us
+        How long before a flip the display needs the frame.
+    min_pixel_share
+        Turns dynamic resolution on, down to this share of the pixels.
+    cpu_scale
+        Multiplies the CPU's loads, to stand for other hardware. 1.3 is 30 % slower.
+    gpu_scale
+        Multiplies the GPU's loads.
+    stream
+        As for `read_capture`.
+    columns
+        As for `read_capture`.
+    cpu_ms
+        As for `read_capture`.
+    gpu_ms
+        As for `read_capture`.
+    cpu_from
+        As for `read_capture`.
     progress
         Whether long work shows a bar on stderr.
 

@@ -78,12 +78,20 @@ class Check(JsonModel):
     ----------
     passed
         False if any capture failed, or all of them together did.
-    captures, together
-        Each capture's figures and, where there are several, those of all their frames.
+    captures
+        Each capture's figures.
+    together
+        The figures of all their frames, where there are several captures.
     against
         A comparison for each capture that the older build has too, and then one of them all.
-    setting, policy, settings, scaling
-        What was played, in words and as a fit lists it.
+    setting
+        What was played, in words.
+    policy
+        The name of its policy.
+    settings
+        Its frame and policy keys, as a fit lists them.
+    scaling
+        Its scaler's keys, or None without dynamic resolution.
     """
 
     passed: bool

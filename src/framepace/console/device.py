@@ -49,8 +49,10 @@ class Console:
 
     Attributes
     ----------
-    direct, compute : Queue
-        The two GPU queues.
+    direct : Queue
+        The GPU's direct queue.
+    compute : Queue
+        The GPU's compute queue.
     """
 
     def __init__(self, display: Display | None = None, costs: GpuCosts | None = None) -> None:
@@ -115,8 +117,10 @@ class Console:
             Game threads to start first.
         frames
             Counted from the start, so that a later call can go on.
-        max_stall_s, max_calls
-            How many virtual seconds, or blocking calls, may go by with no flip.
+        max_stall_s
+            How many virtual seconds may go by with no flip and no GPU work.
+        max_calls
+            How many blocking calls may go by with no flip.
 
         Returns
         -------

@@ -42,8 +42,12 @@ class FrameStatistics:
 
     Attributes
     ----------
-    interval_us, period, offset_us
-        The timing in force for the frame's slot. The offset is not rounded to a line.
+    interval_us
+        The frame interval in force for the frame's slot.
+    period
+        The period in force.
+    offset_us
+        The offset in force, not rounded to a line.
     present_call_us
         When PresentX was called. `present_us` is when it returned.
     gpu_us

@@ -110,8 +110,10 @@ class GpuCosts:
 
     Parameters
     ----------
-    pfp_refill_us, ce_refill_us
-        How long the pre-fetch parser and the constant engine take to refill after a stall.
+    pfp_refill_us
+        How long the pre-fetch parser takes to refill after a stall.
+    ce_refill_us
+        How long the constant engine takes to refill after a stall.
     flush_us
         The time to flush each cache, by its name in `CACHES`.
     """

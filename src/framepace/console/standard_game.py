@@ -49,10 +49,16 @@ def run_standard_game(
     ----------
     loads_us
         Whole microseconds, shape (frames, 5): update, render, kickoff, graphics and compute.
-    display, costs
-        As for `Console`.
-    interval_us, offset_us, period
-        The first schedule.
+    display
+        The display and swap chain.
+    costs
+        What GPU waits cost.
+    interval_us
+        The frame interval.
+    offset_us
+        The first origin offset.
+    period
+        The first period.
     largest_period
         The largest period that the pacer may request. The default is `period`.
     pacer

@@ -73,8 +73,14 @@ def trace(
 
     Parameters
     ----------
-    study, policy, device, **choices
-        As for `framepace.trace`.
+    study
+        A `Study`, or the path of a study file.
+    policy
+        The policy to play, where the study has several.
+    device
+        Which device's loads to play.
+    **choices
+        Values by key, as for `framepace.trace`.
 
     Returns
     -------

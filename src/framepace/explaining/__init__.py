@@ -47,14 +47,36 @@ def explain(
         The period to play, in place of the baseline's or the fit's.
     miss_rate
         The target of the cuts, as 0.001 or "0.1%". By default the one that the fit was given, or 0.1 %.
-    policy, scenario
-        Pick one of the fit's entries. With no fit, `policy` is a kind, "file.py:name" or a function.
+    policy
+        One of the fit's policies, in place of its best. With no fit, a kind, "file.py:name" or a function.
+    scenario
+        The scenario's values by key, where the fit has several.
     set
         Study keys to change, such as ``{"offset_us": 4000}``.
-    fps, refresh_hz, vrr_min_hz, flip_lead_us, min_pixel_share, cpu_scale, gpu_scale
-        Replace the study keys of those names.
-    stream, columns, cpu_ms, gpu_ms, cpu_from
-        How to read the files, as in `read_capture`.
+    fps
+        The frame rate to aim for.
+    refresh_hz
+        The display's refresh rate.
+    vrr_min_hz
+        The slowest rate of a variable-refresh display. Giving it turns variable refresh on.
+    flip_lead_us
+        How long before a flip the display needs the frame.
+    min_pixel_share
+        Turns dynamic resolution on, down to this share of the pixels.
+    cpu_scale
+        Multiplies the CPU's loads, to stand for other hardware. 1.3 is 30 % slower.
+    gpu_scale
+        Multiplies the GPU's loads.
+    stream
+        As for `read_capture`.
+    columns
+        As for `read_capture`.
+    cpu_ms
+        As for `read_capture`.
+    gpu_ms
+        As for `read_capture`.
+    cpu_from
+        As for `read_capture`.
     progress
         Whether long work shows a bar on stderr.
 

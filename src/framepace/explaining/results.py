@@ -93,16 +93,29 @@ class Explanation(JsonModel):
     ----------
     causes
         The missed frames, each under the first cause that applies. See docs/explain.md.
-    needed_scale, target_miss_rate
-        The loads at which offset 0 meets that target on every capture.
-    needed_scale_for_setting, setting_target_miss_rate
-        The same for the setting itself and its fit's target. None where that is the same question.
-    stages, blamed_stages
-        Each stage with any work, and the keys of those to look at, best first.
+    needed_scale
+        The largest multipliers of the CPU's loads, the GPU's and both at which offset 0 meets
+        `target_miss_rate` on every capture.
+    target_miss_rate
+        The target of `needed_scale`.
+    needed_scale_for_setting
+        The same multipliers for the setting itself. None where that is the same question.
+    setting_target_miss_rate
+        The target of `needed_scale_for_setting`, which is its fit's.
+    stages
+        The figures of each stage that has any work.
+    blamed_stages
+        The keys of the stages to look at, likeliest first.
     episodes
         By capture and time. `worst_episodes` ranks them.
-    setting, policy, settings, scaling
-        What was played, in words and as a fit lists it.
+    setting
+        What was played, in words.
+    policy
+        The name of its policy.
+    settings
+        Its frame and policy keys, as a fit lists them.
+    scaling
+        Its scaler's keys, or None without dynamic resolution.
     adapts
         Whether a policy moves the offset, so that a lighter load may buy latency and not fewer misses.
     behind_rate

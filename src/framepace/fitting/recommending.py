@@ -142,12 +142,26 @@ def fit(
         result folder or a sweep's tree, fitted with its own policies and periods. Or a `Fit`, to make again.
     miss_rate
         The target, as 0.001 or "0.1%". By default the baseline's plus 0.1 points, or 0.1 % for a study.
-    fps, refresh_hz, resolution, vrr_min_hz, flip_lead_us, cpu_scale, gpu_scale
-        Replace the study keys of those names.
+    fps
+        The frame rate to aim for.
+    refresh_hz
+        The display's refresh rate.
+    resolution
+        The display's resolution, such as "1440p", which sets the scanlines that offsets are rounded to.
+    vrr_min_hz
+        The slowest rate of a variable-refresh display. Giving it turns variable refresh on.
+    flip_lead_us
+        How long before a flip the display needs the frame.
+    cpu_scale
+        Multiplies the CPU's loads, to stand for other hardware. 1.3 is 30 % slower.
+    gpu_scale
+        Multiplies the GPU's loads.
     min_pixel_share
         Turns dynamic resolution on, down to this share of the pixels.
-    period, max_period
-        The periods to try, or the longest. On a capture that is 3 by default.
+    period
+        The only periods to try.
+    max_period
+        The longest period to try. On a capture it is 3 by default.
     current_period
         The baseline's period. By default, the shortest that misses about as few frames as period 3.
     max_latency_ms
@@ -156,8 +170,10 @@ def fit(
         Fit only these. On a capture, "file.py:name" or a function adds your own.
     max_searches
         With more scenarios times policies (300), the answers are the sweep's own best cells.
-    executor, progress
-        What runs the simulations, and whether long work shows a bar on stderr.
+    executor
+        What runs the simulations. By default, a thread for each core.
+    progress
+        Whether long work shows a bar on stderr.
 
     Returns
     -------

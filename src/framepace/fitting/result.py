@@ -38,8 +38,14 @@ class Fit(JsonModel):
     ----------
     target_miss_rate
         The target as an absolute rate. Over several captures or scenarios, the loosest.
-    recommendations, formulas, capture, notes
-        See docs/fit.md.
+    recommendations
+        An entry for each scenario and policy. docs/fit.md lists their fields.
+    formulas
+        The recommended offset or margin as a function of a swept workload value, where there is one.
+    capture
+        What was fitted, if it was a capture.
+    notes
+        Sentences on whatever limits the answer.
     options
         What was asked for, so that `framepace.fit(this)` can ask again.
     provenance

@@ -130,8 +130,10 @@ def heat_map(
         A sweep, or its folder.
     ax
         Axes to draw in, one for each variable.
-    x, y
-        The keys across and up. By default, the policy's main setting and a scenario's key.
+    x
+        The key across. By default, the policy's main setting.
+    y
+        The key up. By default, a scenario's key.
     variables
         The sweep's variables to draw. By default, the miss rate and the mean latency.
     policy

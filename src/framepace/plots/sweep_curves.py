@@ -175,9 +175,10 @@ def curves(
         By default, the first that has the key.
     fit
         Its recommendations are marked. By default, the folder's.
-    hue, column
-        A key whose values (up to 5) get a line each, and one whose values (up to 3) get a column each.
-        None turns either off.
+    hue
+        A key whose values, up to 5, get a line each. None turns this off.
+    column
+        A key whose values, up to 3, get a column each. None turns this off.
     select
         A value for any other swept key. Those left out are held at the recommendation.
 

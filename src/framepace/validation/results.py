@@ -52,10 +52,16 @@ class Validation:
 
     Attributes
     ----------
-    file, format, stream
-        The file's name, its format and, for PresentMon, the stream that was read.
-    frames, absent_frames
-        The rows that were read, and the frames between them that have no row or were never displayed.
+    file
+        The file's name.
+    format
+        Its format, as `inspect` names it.
+    stream
+        For PresentMon, the stream that was read.
+    frames
+        How many rows were read.
+    absent_frames
+        How many frames between them have no row, or were never displayed.
     fitted
         The refresh rate, flip lead, throttle and other values that the file shows.
     rules

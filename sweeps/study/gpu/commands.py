@@ -204,12 +204,24 @@ class Gpu(Table):
 
     Parameters
     ----------
-    direct, compute
-        Each queue's commands, as dicts with an `op`.
-    pfp_refill_us, ce_refill_us
-        What a wait costs when it stalls that engine. One value or several.
-    shader_flush_us, texture_flush_us, l2_flush_us, color_flush_us, depth_flush_us
-        What a wait costs when it flushes that cache. One value or several.
+    direct
+        The direct queue's commands, as dicts with an `op`. docs/gpu.md lists them.
+    compute
+        The compute queue's commands.
+    pfp_refill_us
+        How long the pre-fetch parser takes to refill after a stall. One value or several.
+    ce_refill_us
+        How long the constant engine takes to refill after a stall. One value or several.
+    shader_flush_us
+        How long a flush of the shader cache takes. One value or several.
+    texture_flush_us
+        How long a flush of the texture cache takes. One value or several.
+    l2_flush_us
+        How long a flush of the L2 cache takes. One value or several.
+    color_flush_us
+        How long a flush of the color cache takes. One value or several.
+    depth_flush_us
+        How long a flush of the depth cache takes. One value or several.
     """
 
     direct: Commands = ()
