@@ -61,6 +61,7 @@ def test_one_bad_scene_is_luck_unless_the_whole_build_is_heavier():
     scene = range(5000, 5300, 5)
     assert framepace.check(level(hitches=scene, seed=1), setting=fitted)
     assert not framepace.check(level(hitches=scene, gpu_us=6400, cpu_us=2900, seed=1), setting=fitted)
+    assert not framepace.check(level(hitches=scene, seed=1), setting=fitted, gpu_scale=1.04)
 
 
 def test_captures_that_are_too_short_alone_fail_together():
@@ -120,6 +121,16 @@ def test_a_studys_fit_brings_its_setting_and_none_of_its_loads():
     checked = framepace.check(level(gpu_us=12_000), setting=fitted, scenario={"jitter": 0.05})
     assert checked.settings == fitted.recommendations[1].settings
     assert checked.captures[0].blamed_stages[0].mean_us == pytest.approx(12_000, rel=0.01)
+
+
+def test_a_gpu_program_that_would_ignore_the_capture_is_refused():
+    study = framepace.Study(
+        workload={"cpu_update_ms": 2},
+        gpu={"direct": [{"op": "work", "ms": 5}]},
+        run={"devices": 1, "frames": 100},
+    )
+    with pytest.raises(framepace.InputError, match="times of its own"):
+        framepace.check(level(100), setting=framepace.fit(study, miss_rate="10%"))
 
 
 def test_a_released_fit_is_played_and_a_changed_rule_is_said(released):

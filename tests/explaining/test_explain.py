@@ -177,7 +177,7 @@ def test_a_frame_log_lends_its_rate_and_its_misses_are_explained(tmp_path):
     display = console.Display(refresh_hz=60)
     console.run_standard_game(loads_us, display=display, interval_us=33_334, frame_log=path)
     explained = framepace.explain(path, period=1)
-    assert (explained.interval_us, explained.causes) == (33_334, NO_CAUSES | {"gpu": 2})
+    assert (explained.interval_us, explained.causes) == (33_334, NO_CAUSES | {"gpu": 2, "knock_on": 2})
     assert [each.first_row for each in explained.episodes] == [202, 402]
     assert "The log ran at 30 fps and period 1" in framepace.explain(path, fps=60, period=1).notes[-1]
 

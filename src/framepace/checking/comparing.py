@@ -9,7 +9,7 @@ from framepace.checking.results import Change, Comparison
 from framepace.explaining.causes import stage_key, stage_names
 from framepace.explaining.playing import Played
 from framepace.fitting.trials import Bools, Floats, Ints
-from framepace.kernels.limits import FULL_SHARE, STAGE_KEYS
+from framepace.kernels.limits import FULL_SHARE
 
 
 def joined(plays: Sequence[Played], figure: Callable[[Played], Floats | Ints | Bools]) -> Floats:
@@ -32,7 +32,7 @@ def _compared(old: Sequence[Played], new: Sequence[Played], target: float) -> Co
     def both(figure: Callable[[Played], Floats | Ints | Bools]) -> tuple[Floats, Floats]:
         return joined(old, figure), joined(new, figure)
 
-    loads_us = both(lambda each: each.column("loads_us")[:, : len(STAGE_KEYS)])
+    loads_us = both(lambda each: each.column("loads_us"))
     means = {"latency_mean_us": ("Latency", both(lambda each: each.column("latency_us")))}
     for index, name in stage_names(loads_us[0].mean(axis=0) + loads_us[1].mean(axis=0)).items():
         means[f"{stage_key(index)}_us"] = name, (loads_us[0][:, index], loads_us[1][:, index])

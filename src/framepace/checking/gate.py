@@ -92,7 +92,7 @@ class Bars:
 
 def _log_work(played: Played) -> Floats:
     """In logarithms, so that a few hitches hardly move the mean."""
-    work: Floats = np.log1p(np.delete(played.recording.loads_us, KICKOFF, axis=1).sum(axis=1))
+    work: Floats = np.log1p(np.delete(played.column("loads_us"), KICKOFF, axis=1).sum(axis=1))
     return work
 
 

@@ -22,6 +22,7 @@ from framepace.explaining.setting import (
 from framepace.fitting import Fit, Recommendation
 from framepace.fitting.baseline import baseline_period
 from framepace.fitting.options import DEFAULT_MAX_PERIOD, DEFAULT_TARGET
+from framepace.fitting.saved import LOAD_SCALES
 from framepace.fitting.sources import Reader
 from framepace.kernels.limits import STAGE_KEYS
 from framepace.sweeps.base.errors import InputError
@@ -30,6 +31,8 @@ from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.run.progress import progress_bar
 from framepace.sweeps.study.axes import values_of
 from framepace.sweeps.study.grid import Grid
+from framepace.sweeps.study.study import Study
+from framepace.sweeps.study.workload import Workload
 
 _LONG_WORK_FRAMES = 100_000
 
@@ -49,9 +52,9 @@ def as_fitted(setting: Setting, plays: Sequence[Played]) -> list[Played]:
     kept = _kept_recordings(setting.fit, setting.fitted) if setting.fit and setting.fitted else []
     named = [each for name in names for each in kept if str(each) == name]
     recordings = named if len(named) == len(names) else kept if len(kept) == len(names) == 1 else []
-    if {each.digest for each in recordings} == {each.recording.digest for each in plays}:
-        return []
-    return [Played.of(setting.grid, each) for each in recordings]
+    grid = setting.grid.with_values(**setting.fitted_scales)
+    are_the_same = [each.digest for each in recordings] == [each.recording.digest for each in plays]
+    return [] if are_the_same and grid == setting.grid else [Played.of(grid, each) for each in recordings]
 
 
 def _at_baseline_period(setting: Setting, recordings: Sequence[Recording]) -> Setting:
@@ -172,6 +175,13 @@ def explain_request(given: GivenCaptures, request: Request, read: Reader, progre
     return _explained(captures, setting, request.miss_rate, progress)
 
 
+def _adds_to_its_captures(study: Study) -> bool:
+    """Whether some loads are drawn or replaced, so that the capture alone is not what was fitted."""
+    own = {*LOAD_SCALES, "capture", "stream", "columns", "replay", "block_frames"}
+    unchanged = dict(Workload())
+    return bool(study.gpu) or any(value != unchanged[key] for key, value in study.workload if key not in own)
+
+
 def explanation_of(
     fit: Fit, recommendation: Recommendation | None = None, captures: Sequence[Capture] = ()
 ) -> Explanation | None:
@@ -188,10 +198,12 @@ def explanation_of(
     Returns
     -------
     Explanation or None
-        None where the loads were drawn, the captures are not at hand, or the entry has no setting.
+        None where the loads were drawn or changed, the captures are not at hand, or the entry has no setting.
     """
     chosen = recommendation or fit.best
     if not (chosen.settings and (recordings := _kept_recordings(fit, chosen))):
+        return None
+    if _adds_to_its_captures(fit.study):
         return None
     read = {Recording.of(each).digest: each for each in captures}
     kept = {

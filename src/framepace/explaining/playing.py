@@ -118,11 +118,10 @@ class Played:
 
     @cached_property
     def loads_us(self) -> Ints:
-        """By frame and stage, after any scale and scaler. A GPU program's timed work counts as graphics."""
+        """By frame and stage, after any scale and scaler."""
         loads_us = self.column("loads_us")
-        timed_us = loads_us[:, len(STAGE_KEYS) :].sum(axis=1)
-        loads_us[:, GRAPHICS] = self.column("gpu_us") - loads_us[:, COMPUTE] + timed_us
-        return loads_us[:, : len(STAGE_KEYS)]
+        loads_us[:, GRAPHICS] = self.column("gpu_us") - loads_us[:, COMPUTE]
+        return loads_us
 
     @cached_property
     def cpu_us(self) -> Ints:

@@ -76,6 +76,7 @@ class Setting:
     fit: Fit | None = None
     fitted: Recommendation | None = None  # the fit's entry that it came from
     notes: Sequence[str] = ()
+    fitted_scales: Mapping[str, object] = field(default_factory=dict)  # before any option changed them
 
     @cached_property
     def grid(self) -> Grid:
@@ -140,13 +141,18 @@ def setting_of(fit: Fit, chosen: Recommendation, own_policy: str | PolicyFunctio
     study = unloaded.study.changed(changes)
     if unused := grids_of(study)[chosen.policy].axes:
         study = study.changed({key: values[0] for key, values in unused.items()})
+    if study.gpu and study.gpu.program.timed_work:
+        raise InputError(
+            "the fit's GPU program has work with times of its own, which a capture cannot replace; "
+            "spell the setting out with --fps, --period, --policy and --set in place of --setting"
+        )
     notes = []
     if change := changed_rules(fit.provenance).get(chosen.policy):
         notes.append(
             f"Since the fit was saved, {change}. These figures are of today's rule, and a header that was "
             "exported then still has the old one. Fit and export again."
         )
-    return Setting(study, fit, chosen, notes)
+    return Setting(study, fit, chosen, notes, {key: dict(study.workload)[key] for key in LOAD_SCALES})
 
 
 def _loaded(given: GivenFit) -> Fit:

@@ -70,7 +70,7 @@ def _cut_text(needed: "NeededScale") -> str:
         return "no cut in the load is enough."
     alone = {"CPU": needed.cpu, "GPU": needed.gpu}
     ways = [f"the {name}'s work by {percent(scale)}" for name, scale in alone.items() if scale is not None]
-    if needed.both not in alone.values():
+    if all(needed.both > (scale or 0) + _NOTABLE_CHANGE for scale in alone.values()) or not ways:
         ways.append(f"both by {percent(needed.both)}")
     futile = [name for name, scale in alone.items() if scale is None]
     return f"cut {', or '.join(ways)}." + f" No cut in the {' or '.join(futile)} alone is enough." * bool(
