@@ -218,10 +218,19 @@ def test_a_frontiers_band_never_doubles_back():
 
 def test_the_trade_of_latency_against_pixels(scaling, line):
     best = scaling.fit.best
-    panel = plots.latency_against_pixels(scaling.fit).axes[0]
+    panel = plots.latency_against_pixels(scaling.tree, fit=scaling.fit).axes[0]
     assert marked(panel, "o") == [[100 * best.pixel_share_mean, best.latency_mean_us / 1000]]
-    traded = [[100 * each.pixel_share_mean, each.latency_mean_us / 1000] for each in best.pixel_frontier]
-    assert panel.lines[0].get_xydata().tolist() == traded and len(traded) > 1
+    cells = scaling.tree["fixed"]
+    least_ms = cells["latency_mean_us"].where(cells["miss_rate_high"] <= 0.02).min("offset_us") / 1000
+    drawn = {round(pixels / 100, 1): latency_ms for pixels, latency_ms in panel.lines[0].get_xydata()}
+    assert len(drawn) > 1 and drawn == {share: float(least_ms.sel(pixel_share=share)) for share in drawn}
+
+    fewer = best.model_copy(update={"pixel_share_mean": 0.5, "latency_mean_us": 9000.0})
+    searched = best.model_copy(update={"pixel_frontier": [fewer, best]})
+    panel = plots.latency_against_pixels(scaling.fit.model_copy(update={"recommendations": [searched]})).axes[
+        0
+    ]
+    assert panel.lines[0].get_xydata().tolist() == [[50, 9], *marked(panel, "o")]
     with pytest.raises(InputError, match="--min-pixel-share"):
         plots.latency_against_pixels(line.fit)
 

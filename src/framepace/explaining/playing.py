@@ -11,7 +11,7 @@ from framepace.fitting.judging import VRR_SLIP
 from framepace.fitting.replays import replayed
 from framepace.fitting.trials import Bools, Floats, Ints
 from framepace.kernels.job import Machine
-from framepace.kernels.limits import STAGE_KEYS
+from framepace.kernels.limits import FULL_SHARE, STAGE_KEYS
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.base.variables import TRACE_VARIABLES, trace_dataset
 from framepace.sweeps.captures.recording import Recording
@@ -91,7 +91,10 @@ class Played:
             ahead_us = int(self.traced["origin_us"][place] - 1e6 * time_s)
             ahead_us -= ahead_us % self.machine.interval_us
             columns |= {name: columns[name] - ahead_us for name in _INSTANTS}
-        trace = trace_dataset(columns, {"policy": self.grid.name, **attrs})
+        if self.is_variable_refresh:
+            attrs["variable_refresh"] = 1
+        shares = columns["pixel_share"] / FULL_SHARE if self.grid.scalers else None
+        trace = trace_dataset(columns, {"policy": self.grid.name, **attrs}, shares)
         return trace.assign_coords(frame=trace["frame"] + kept.start - place + number)
 
     @cached_property

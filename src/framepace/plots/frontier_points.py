@@ -18,6 +18,7 @@ from framepace.fitting.trials import MEASURES, Measures
 from framepace.fitting.wording import named_text, scaling_keys
 from framepace.plots.scales import RateScale
 from framepace.plots.selection import (
+    Cut,
     Floats,
     Indices,
     Value,
@@ -126,13 +127,27 @@ def _of_fit(chosen: Recommendation) -> Frontier:
     return Frontier(tried.measures[kept], tried.lag_rate[kept], [tried.settings[row] for row in kept])
 
 
+def _settings_swept(node: xr.Dataset, select: Values, scenario: Values) -> Cut:
+    free = [key for key in dimensions(node) if not (key in select or key in scenario or is_scenario(key))]
+    counts = even_sample({key: node.sizes[key] for key in free}, _MOST_CELLS)
+    return cut(node, list(counts.items()), [name for name in MEASURES if name in node], select, scenario)
+
+
+def pixel_frontier_of(chosen: Recommendation, node: xr.Dataset | None, target: float) -> Measures:
+    """The settings on target that no other beats on both pixels and latency: the fit's, or else swept."""
+    if chosen.pixel_frontier or node is None:
+        return points_of(chosen.pixel_frontier, chosen).measures
+    measures, lag = measured(_settings_swept(node, {}, chosen.scenario).data, chosen)
+    measures = measures[objections(measures, lag, target, on_capture=False) == Objection.NONE]
+    return measures[unbeaten(-measures.pixel_share_mean, measures.latency_mean_us)]
+
+
 def _of_sweep(
     node: xr.Dataset, select: Values, scenario: Values, chosen: Recommendation | None
 ) -> tuple[Frontier, Values]:
     """With the value of each dimension that was held."""
-    free = [key for key in dimensions(node) if not (key in select or key in scenario or is_scenario(key))]
-    counts = even_sample({key: node.sizes[key] for key in free}, _MOST_CELLS)
-    cells = cut(node, list(counts.items()), [name for name in MEASURES if name in node], select, scenario)
+    cells = _settings_swept(node, select, scenario)
+    free = dimensions(cells.data)
     measures, lag = measured(cells.data, chosen)
     kept, shape = _on_frontier(measures), cells.data["miss_rate"].shape
     values = {key: cells.data.variables[key].values.tolist() for key in free}

@@ -14,7 +14,7 @@ from framepace.plots.labels import axis_label, describe, shorten
 from framepace.plots.markers import draw_markers
 from framepace.plots.scales import RateScale, draw_rate_axis
 from framepace.plots.selection import Values, nodes_of
-from framepace.plots.sources import Folder, check_scenario_keys, scenario_of, stored, sweep_of
+from framepace.plots.sources import Folder, check_scenario_keys, scenario_of, sweep_or_fit
 from framepace.plots.subplots import Panels, Subplots, axes_given
 from framepace.plots.sweep_curves import NO_FIGURES
 
@@ -110,14 +110,7 @@ def frontier(
     -------
     matplotlib.figure.Figure
     """
-    tree: xr.DataTree | None = None
-    if isinstance(result, Fit):
-        fit = result
-    elif isinstance(result, xr.DataTree | xr.Dataset):
-        tree, fit = sweep_of(result, fit)
-    else:
-        tree, kept = stored(result)
-        fit = fit or kept
+    tree, fit = sweep_or_fit(result, fit)
     select = select or {}
     if fit and tree is None:
         check_scenario_keys(fit, select)

@@ -42,6 +42,17 @@ def sweep_of(result: xr.DataTree | Folder, fit: Fit | None) -> tuple[xr.DataTree
     ), fit
 
 
+def sweep_or_fit(
+    result: xr.DataTree | Fit | Folder, fit: Fit | None
+) -> tuple[xr.DataTree | None, Fit | None]:
+    if isinstance(result, Fit):
+        return None, result
+    if isinstance(result, xr.DataTree | xr.Dataset):
+        return sweep_of(result, fit)
+    tree, kept = stored(result)
+    return tree, fit or kept
+
+
 def fit_of(result: Fit | Folder) -> Fit:
     if not isinstance(result, Fit | str | PathLike):
         raise InputError(

@@ -45,7 +45,10 @@ def _drawn(found: Findings) -> Iterator[NamedFigure]:
     if sum(map(len, found.frontiers.values())) > 1:
         yield "frontier", draw_frontiers(found.frontiers, group[0].scenario, group, fit.target_miss_rate)
     if scaled(group):
-        yield "latency-against-pixels", latency_against_pixels(fit)
+        yield (
+            "latency-against-pixels",
+            latency_against_pixels(fit if found.tree is None else found.tree, fit=fit),
+        )
     if found.tree is not None:
         for policy in found.tree.children:
             yield from _of_policy(found.tree, policy, fit)

@@ -165,9 +165,10 @@ def _scale(sample: Sample, target: float) -> RateScale:
     return RateScale.of(rates, highs, target)
 
 
-def _scenario(
-    group: list[Recommendation], fronts: dict[str, Frontier], found: Findings, scale: RateScale, most: int
-) -> Scenario:
+def _scenario(group: list[Recommendation], sample: Sample, found: Findings, scale: RateScale) -> Scenario:
+    is_headline = group[0].scenario == found.group[0].scenario
+    fronts = found.frontiers if is_headline else frontiers_of(sample.nodes, group, {})[0]
+    most = max(_MOST_FRONTIER_POINTS // sum(map(len, sample.groups)), 2)
     policies = [
         PolicyResult(
             policy=each.policy,
@@ -180,7 +181,9 @@ def _scenario(
         )
         for each in group
     ]
-    return Scenario(policies, pixel_chart(group, found.fit.target_miss_rate) if scaled(group) else None)
+    return Scenario(
+        policies, pixel_chart(group, sample.nodes, found.fit.target_miss_rate) if scaled(group) else None
+    )
 
 
 def _targets(fit: Fit, scale: RateScale) -> list[float]:
@@ -190,12 +193,8 @@ def _targets(fit: Fit, scale: RateScale) -> list[float]:
 
 def page_data(found: Findings, sample: Sample) -> PageData:
     fit, shown = found.fit, [each for group in sample.groups for each in group]
-    scale, most = _scale(sample, fit.target_miss_rate), max(_MOST_FRONTIER_POINTS // len(shown), 2)
+    scale = _scale(sample, fit.target_miss_rate)
     headline = [group[0].scenario for group in sample.groups].index(found.group[0].scenario)
-    fronts = [
-        found.frontiers if place == headline else frontiers_of(sample.nodes, group, {})[0]
-        for place, group in enumerate(sample.groups)
-    ]
     not_chosen = _NOT_CHOSEN_ON_CAPTURE if found.on_capture else _NOT_CHOSEN_ON_DRAWS
     reasons = _OBJECTIONS | {Objection.NONE: _NOT_CHOSEN_FOR_PIXELS * bool(scaled(shown)) + not_chosen}
     formulas = [
@@ -214,10 +213,7 @@ def page_data(found: Findings, sample: Sample) -> PageData:
         scenario_axes=[
             _axis(key, each, not isinstance(each[0], str | bool)) for key, each in sample.values.items()
         ],
-        scenarios=[
-            _scenario(group, own, found, scale, most)
-            for group, own in zip(sample.groups, fronts, strict=True)
-        ],
+        scenarios=[_scenario(group, sample, found, scale) for group in sample.groups],
         headline=headline,
         cubes=[
             _cube(each, node, found, scale)
