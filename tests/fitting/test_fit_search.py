@@ -7,8 +7,10 @@ import pytest
 
 import framepace
 from framepace.fitting import racing, recommending, sampling
+from framepace.fitting.sampling import final_run
 from framepace.fitting.wording import calls
 from framepace.sweeps.simulate.execution import evaluate, run_on_threads
+from framepace.sweeps.study.grid import grids_of
 
 INTERVAL_US = 16_667
 RUN = {"devices": 16, "frames": 600}
@@ -280,3 +282,10 @@ def test_a_later_choice_may_hold_a_frame_rate_that_the_first_cannot():
         study(frame={"period": 2, "render_thread": [False, True]}, **loads), miss_rate=0.01
     ).best
     assert best.feasible and best.settings["render_thread"] is True
+
+
+@pytest.mark.parametrize(("jitter", "frames"), [(0, 16), (0.01, 125)])
+def test_devices_whose_frames_are_all_alike_run_few_of_them(jitter, frames):
+    study = framepace.Study(workload={"gpu_graphics_ms": 7, "device_spread": 0.1, "jitter": jitter})
+    run = final_run(grids_of(study)["fixed"], target=1e-4, misses=1000).run
+    assert run.frames == frames and run.devices >= 80_000

@@ -14,6 +14,7 @@ _SHARED_MISSES, _FEWEST_MISSES, _MOST_MISSES = 18_000, 400, 10_000
 _SHARED_FRAMES, _FEWEST_MISSES_AT_ANY_COST = 100_000_000, 100
 _REPLAYS = 30  # of a capture in blocks; more would narrow its interval by under 2 %
 _SLOW_DEVICES, _FEWEST_SLOW_DEVICES = 8, 2  # that a target allows, where whole devices miss
+_FRAME_NOISE = ("jitter", "spike_rate")
 _SETTLING_FRAMES = 16  # after which a fixed offset has no memory of its start
 
 
@@ -40,8 +41,11 @@ def final_run(grid: Grid, target: float, misses: float) -> Grid:
     if unit == "capture":
         wanted_frames = min(wanted_frames, _REPLAYS * len(values["capture"].loads_us))
     fewest: float = max(run.devices, LANES) if "gpu_program" in values else min(run.devices, _FEWEST_DEVICES)
-    if unit == "devices" and values["kind"] == "fixed" and not has_steps and "gpu_program" not in values:
+    has_memory = values["kind"] != "fixed" or grid.scalers or has_steps or "gpu_program" in values
+    if unit == "devices" and not has_memory:
         fewest = max(_SLOW_DEVICES / target, run.devices, LANES)
+        if not (values["capture"] or any(values[key] for key in values if key.endswith(_FRAME_NOISE))):
+            wanted_frames = 0  # a device's frames are all alike, so more of them tell nothing
         frames = min(max(math.ceil(wanted_frames / fewest), _SETTLING_FRAMES), run.frames)
         grid = grid.with_run(frames=frames, warmup=min(run.warmup, _SETTLING_FRAMES))
     elif unit == "devices":

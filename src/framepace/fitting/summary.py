@@ -132,7 +132,7 @@ def in_words(fit: "Fit", verbose: bool = False, next_step: str = "") -> str:
     """`next_step` stands under the calls to paste."""
     group = headline_scenario(fit)
     best = group[0]
-    place = f"At {named_text(best.scenario)}: " if best.scenario else ""
+    place = f"For {named_text(best.scenario)}. " if best.scenario else ""
     parts = [wrapped(place + wording.headline(best, fit.target_miss_rate))]
     if best.settings:
         lead = "\n".join(wrapped(text, label.ljust(_LABEL_WIDTH)) for label, text in lead_lines(fit, group))
