@@ -284,6 +284,12 @@ def test_a_neighbour_keeps_the_policy_unless_another_is_clearly_better():
     assert best.safer.settings["offset_us"] < best.settings["offset_us"]
 
 
+def test_offset_0_is_not_sold_as_a_new_offset():
+    full = game(16.66, 16.66, noise=0)
+    assert "Recommended   the same." in str(framepace.fit(full, **FIXED))
+    assert str(framepace.fit(full, current_period=3, **FIXED)).startswith("At 60 fps, use period 2.")
+
+
 def test_a_fit_that_a_shell_saved_as_utf_16_loads(tmp_path):
     fitted = framepace.fit(game(frames=200), period=1, **FIXED)
     (file := tmp_path / "fit.json").write_text(json.dumps(fitted.to_dict()), "utf-16")

@@ -111,7 +111,8 @@ def lead_lines(fit: "Fit", group: Sequence[Recommendation]) -> list[tuple[str, s
 
     lines = [("Today", line("fixed", best.baseline))] if best.baseline else []
     lines += [("As listed", line(best.policy, best.as_listed))] if best.as_listed else []
-    lines.append(("Recommended", line(best.policy, best, f" {wording.effect_text(best)}")))
+    setting = "the same." if wording.is_as_today(best) else line(best.policy, best)
+    lines.append(("Recommended", f"{setting} {wording.effect_text(best)}"))
     lines.append(
         ("How sure", wording.confidence(best, fit.target_miss_rate, bool(fit.capture or best.captures)))
     )

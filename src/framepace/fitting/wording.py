@@ -96,11 +96,19 @@ def _may_hold_frame_rate(chosen: Recommendation) -> bool:
     return not chosen.holds_frame_rate and _reaches_frame_rate(chosen.best_case, chosen)
 
 
+def is_as_today(chosen: Recommendation) -> bool:
+    """Whether the recommendation is the baseline itself."""
+    today = chosen.baseline
+    is_same = today and (chosen.settings, chosen.scaling) == (today.settings, today.scaling)
+    return chosen.kind == "fixed" and bool(is_same)
+
+
 def _advice(chosen: Recommendation) -> str:
-    is_fixed, today = chosen.kind == "fixed", chosen.baseline
-    if is_fixed and today and (chosen.settings, chosen.scaling) == (today.settings, today.scaling):
+    if is_as_today(chosen):
         return "keep today's setting: no later start is worth it."
-    name = "a fixed offset" if is_fixed else f"the {printable(chosen.policy)} policy"
+    name = f"the {printable(chosen.policy)} policy"
+    if chosen.kind == "fixed":
+        name = "a fixed offset" if chosen.settings["offset_us"] else f"period {chosen.settings['period']}"
     if not math.isnan(chosen.pixel_share_mean):
         name += f", with {rate_text(chosen.pixel_share_mean)} of the pixels"
     return f"use {name}. {_trade(chosen)}".strip()
