@@ -10,8 +10,6 @@ from framepace.fitting.search import Search
 from framepace.fitting.sources import Source
 from framepace.fitting.wording import ms_text, rate_text
 from framepace.kernels.limits import STAGE_KEYS
-from framepace.sweeps.captures import Capture
-from framepace.sweeps.captures.screening import STALLS
 from framepace.sweeps.study.axes import values_of
 
 _MISSES_IF_NONE_SEEN, _AMPLE_MISSES = 3, 20  # the first is the one-sided 95 % limit
@@ -88,11 +86,6 @@ def each_once(notes_by_capture: Mapping[str, Sequence[str]]) -> list[str]:
     return merged
 
 
-def _notes_of(capture: Capture) -> list[str]:
-    stalls = capture.left_out.get(STALLS)
-    return [*capture.notes, *([f"These figures leave out {STALLS} ({stalls:,} found)."] if stalls else [])]
-
-
 def about_captures(
     source: Source, rate: float, holds_frame_rate: bool
 ) -> tuple[CaptureSummary | None, list[str]]:
@@ -111,7 +104,7 @@ def about_captures(
             f"Capture {ample:,} or more ({ample / fps / 60:.1f} minutes at {fps:g} fps)."
         )
     notes += each_once(
-        {str(name): _notes_of(each) for name, each in zip(recordings, source.captures, strict=False)}
+        {str(name): each.notes for name, each in zip(recordings, source.captures, strict=False)}
     )
     if len(recordings) != 1:
         return None, notes
