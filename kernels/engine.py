@@ -6,13 +6,13 @@ still in the cache. The engine calls the step by its address, so it is compiled 
 
 from .compiler.control import Variable, call, lanes_where, loop, loop_while, when
 from .compiler.emitter import lane_count
-from .compiler.memory import Pointer, by_lane
+from .compiler.memory import Pointer, Rows, by_lane
 from .compiler.records import Stored, array_of, records_of, rows_of, shared
 from .compiler.vectors import Bytes, Ints, Longs, Mask, minimum, pick
 from .loads.draws import counter_of
 from .loads.stages import LoadKinds, Loads, draw, shape
-from .step import StepArguments
-from .tally import SAMPLE_CLASSES, add_latencies, begin_batch, bin_latency, close_batch
+from .step import StepArguments, Turn
+from .tally import SAMPLE_CLASSES, add_latencies, add_sample, begin_batch, bin_number, close_batch
 
 
 class EngineArguments(Stored):
@@ -39,9 +39,9 @@ class EngineArguments(Stored):
 
 
 def _choose_samples(given: EngineArguments, devices: Ints, first: Ints, end: Ints) -> Ints:
-    """Lists the latencies of this run that go into the histograms, and returns how many there are."""
+    """Where only some latencies go into the histograms, lists them. Returns how many there are."""
     count, device_class = Variable(Ints.of(0)), devices & given.sample_mask & (SAMPLE_CLASSES - 1)
-    with when((given.sample_mask >= 0) & (first >= given.warmup)):
+    with when((given.sample_mask > 0) & (first >= given.warmup)):
         for row in loop(0, end - first):
             sampled = (device_class == counter_of(first + row) & given.sample_mask) & (devices >= 0)
             for lane in lanes_where(sampled):
@@ -50,18 +50,29 @@ def _choose_samples(given: EngineArguments, devices: Ints, first: Ints, end: Int
     return count.value
 
 
+def _bin_latencies(
+    given: EngineArguments, latencies_us: Rows[Ints], cells: Ints, samples: Ints, turn: Turn
+) -> None:
+    cell_of = by_lane(cells)
+    for index in loop(0, samples):
+        place = given.samples[index]
+        latency_us = latencies_us.flat[place]
+        add_sample(given.histogram, bin_number(cell_of[place & (lane_count() - 1)], latency_us), latency_us)
+    with when((given.sample_mask == 0) & (turn.first_frame >= given.warmup)):  # every frame is a sample
+        bins, rows = Rows(given.samples.start, Ints), turn.end_frame - turn.first_frame
+        for row in loop(0, rows):
+            bins[row] = bin_number(cells, latencies_us[row])
+        for place in loop(0, rows * lane_count()):
+            add_sample(given.histogram, bins.flat[place], latencies_us.flat[place])
+
+
 def _tally_block(
     given: EngineArguments, step: StepArguments, block: Ints, devices: Ints, samples: Ints, ends_batch: Mask
 ) -> None:
     turn, batch, progress = step.turn[0].constant(), step.batches[block], step.progress[block]
     add_latencies(batch, progress, step.latencies_us, turn.first_frame, turn.end_frame)
     cells = pick(devices < 0, -1, given.cells[block])
-    cell_of = by_lane(cells)
-    for index in loop(0, samples):
-        place = given.samples[index]
-        cell, latency_us = cell_of[place & (lane_count() - 1)], step.latencies_us.flat[place]
-        with when((cell >= 0) & (latency_us > 0)):
-            bin_latency(given.histogram, cell, latency_us)
+    _bin_latencies(given, step.latencies_us, cells, samples, turn)
     with when(ends_batch):
         with when(turn.end_frame > given.warmup):
             is_last, interval_us = (turn.end_frame == given.frames).to(Ints), step.setup[0].interval_us

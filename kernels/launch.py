@@ -10,7 +10,6 @@ from .compiler.memory import allocate
 from .compiler.records import Packed
 from .engine import EngineArguments, engine
 from .job import Job, PolicyFaultError, ScalerFaultError
-from .limits import LANES
 from .loads.streams import load_kinds, pack_loads
 from .model.gpu_program import pack_program
 from .model.state import Setting
@@ -29,7 +28,7 @@ _LONG_RUN_FRAMES = 2**17
 
 def vector_lanes() -> int:
     """A frame is a long chain of dependent steps, so several registers' worth of lanes run side by side."""
-    return min(4 * register_lanes(), LANES)
+    return 2 * register_lanes()
 
 
 @cache

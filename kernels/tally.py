@@ -139,10 +139,16 @@ def _bin_of(latency_us: Ints) -> Ints:
     return clamp((latency_us.to(Singles).bits_as(Ints) >> 16) - _FIRST_BIN, 0, BINS - 1)
 
 
-def bin_latency(histogram: Array[Ints], cell: Ints, latency_us: Ints) -> None:
-    entry = histogram.onward(2 * (cell.to(Longs) * BINS + _bin_of(latency_us).to(Longs)))
-    entry[0] += 1
-    entry[1] = maximum(entry[1], latency_us)
+def bin_number(cell: Ints, latency_us: Ints) -> Ints:
+    """Counted through all the cells' histograms. It is negative for padding, and for a hung device."""
+    return pick(latency_us > 0, cell * BINS + _bin_of(latency_us), -1)
+
+
+def add_sample(histogram: Array[Ints], number: Ints, latency_us: Ints) -> None:
+    with when(number >= 0):
+        entry = histogram.onward(2 * number.to(Longs))
+        entry[0] += 1
+        entry[1] = maximum(entry[1], latency_us)
 
 
 def begin_batch(batch: Batch, progress: Progress) -> None:

@@ -51,8 +51,7 @@ def _program() -> dict[str, Any]:
 
 
 def variant(policy: dict[str, Any] | None = None, **changes: dict[str, Any]) -> framepace.Study:
-    tables = {name: dict(getattr(YARDSTICK, name)) for name in ("display", "frame", "run")}
-    tables["workload"] = {key: getattr(YARDSTICK.workload, key) for key in (*STAGE_KEYS, "jitter")}
+    tables = YARDSTICK.tables()
     for name, values in changes.items():
         tables[name] = {**tables.get(name, {}), **values}
     return validate_study({**tables, "policy": {"timed": policy or _tracking()}})

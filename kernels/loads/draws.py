@@ -6,7 +6,7 @@ The polynomials are least-squares and Chebyshev fits; tests/test_draws.py checks
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler.vectors import Ints, Singles, pick
+from ..compiler.vectors import Ints, Singles
 
 
 def stream_keys(seed: int, devices: NDArray[np.int64], purpose: NDArray[np.int64] | int) -> NDArray[np.int32]:
@@ -54,11 +54,15 @@ def exp2(power: Singles) -> Singles:
     return (nearest << 23).bits_as(Singles) * _polynomial(x, *terms)
 
 
-def standard_normal(bits: Ints) -> Singles:
-    """The inverse normal distribution, within 2e-5 and out to 6.3 deviations."""
-    tail = ((bits & 0x7FFFFFFF).to(Singles) + 0.5) * 2.0**-32
-    x = (-log2(tail)).function("sqrt") - 1
+def tail_depth(bits: Ints) -> Singles:
+    """How far into a tail the low 31 bits lie, as a logarithm."""
+    return -log2(((bits & 0x7FFFFFFF).to(Singles) + 0.5) * 2.0**-32)
+
+
+def normal_at(depth: Singles, bits: Ints) -> Singles:
+    """The inverse normal distribution, within 2e-5 and out to 6.3 deviations. The top bit is its sign."""
+    x = depth.function("sqrt") - 1
     size = (
         x * _polynomial(x, 1.73726334, 1.48521108, 0.273206176) / _polynomial(x, 1, 1.04711877, 0.231506968)
     )
-    return pick(bits < 0, -size, size)
+    return (size.bits_as(Ints) ^ (bits & 0x80000000)).bits_as(Singles)

@@ -3,15 +3,19 @@
 A channel is one of a frame's loads: the five stages, then any fixed work in a GPU program. Random draws
 depend on the device and not on the workload, so they are made once for a tile of devices, and each block of
 workloads then shapes them into its own loads.
+
+The work is done in several short passes, since a processor can overlap many short chains of dependent steps
+but only a few long ones.
 """
 
 from typing import NamedTuple
 
 from ..compiler.control import Variable, loop, when
+from ..compiler.memory import Rows
 from ..compiler.records import Stored, array_of, per_lane, records_of, rows_of, shared
 from ..compiler.vectors import Ints, Longs, Singles, clamp, maximum, minimum, pick
 from ..limits import MAX_STAGE_US, STAGE_KEYS, TABLE_POINTS, TABLE_REACH
-from .draws import counter_of, exp2, random_bits, standard_normal
+from .draws import counter_of, exp2, normal_at, random_bits, tail_depth
 
 # What each pair of a tile's keys is for. Every channel has its own, from FIRST_CHANNEL on.
 SPIKES, REPLAY, SPEED, FIRST_CHANNEL = range(4)
@@ -22,6 +26,7 @@ class LoadKinds(NamedTuple):
 
     tabulated: bool
     replayed: bool
+    eventful: bool  # there is correlation, or spikes or steps
 
 
 class Keys(Stored):
@@ -61,7 +66,7 @@ class Loads(Stored):
 
     channel_count = shared(Ints)
     workload_blocks = shared(Ints)
-    has_spikes = shared(Ints)
+    run_frames = shared(Ints)  # the most in a run
     block_frames = shared(Ints)  # 0 replays a capture in order
     capture_frames = shared(Ints)
     capture_us = array_of(Ints)  # by frame, then stage
@@ -78,10 +83,14 @@ class Loads(Stored):
     spike_draws = rows_of(Ints)
     spiking = rows_of(Singles)
     step_scales = rows_of(Singles)
-    # These have a row for each frame of a run, then each channel.
+    counters = array_of(Ints)
+    bits = rows_of(Ints)
+    factors = rows_of(Singles)
+    # These are by channel, then frame of a run.
     normals = rows_of(Singles)
     recorded_us = rows_of(Singles)
-    loads_us = rows_of(Ints)
+
+    loads_us = rows_of(Ints)  # by frame of a run, then channel
 
 
 def _bits(counter: Ints, keys: Keys) -> Ints:
@@ -107,24 +116,30 @@ def draw(loads: Loads, kinds: LoadKinds, tile: Ints, first: Ints, end: Ints) -> 
     def keys_for(purpose: Ints | int) -> Keys:
         return loads.keys[tile * (FIRST_CHANNEL + loads.channel_count) + purpose].constant()
 
-    with when(loads.has_spikes != 0):
+    for row in loop(0, end - first):
+        loads.counters[row] = counter_of(first + row)
+    if kinds.eventful:
         keys = keys_for(SPIKES)
-        for frame in loop(first, end):
-            loads.spike_draws[frame - first] = _bits(counter_of(frame), keys) >> 1
+        for row in loop(0, end - first):
+            loads.spike_draws[row] = _bits(loads.counters[row], keys) >> 1
     if kinds.replayed:
         _follow_capture(loads, keys_for(REPLAY), first, end)
     for channel in loop(0, loads.channel_count):
         source, keys = loads.sources[channel].constant(), keys_for(FIRST_CHANNEL + channel)
+        normals = loads.normals.onward(channel * loads.run_frames)
         with when(source.drawn != 0):
             for row in loop(0, end - first):
-                normal = standard_normal(_bits(counter_of(first + row), keys))
-                loads.normals[row * loads.channel_count + channel] = normal
+                loads.bits[row] = _bits(loads.counters[row], keys)
+            for row in loop(0, end - first):
+                normals[row] = tail_depth(loads.bits[row])
+            for row in loop(0, end - first):
+                normals[row] = normal_at(normals[row], loads.bits[row])
         if kinds.replayed:
             with when(source.capture_column >= 0):
                 column_us = loads.capture_us.onward(source.capture_column)
                 for row in loop(0, end - first):
                     recorded_us = column_us[loads.replay_rows[row] * len(STAGE_KEYS)]
-                    loads.recorded_us[row * loads.channel_count + channel] = recorded_us.to(Singles)
+                    loads.recorded_us[channel * loads.run_frames + row] = recorded_us.to(Singles)
 
 
 def _steps_and_spikes(loads: Loads, workload: Workload, first: Ints, end: Ints) -> None:
@@ -140,40 +155,59 @@ def _steps_and_spikes(loads: Loads, workload: Workload, first: Ints, end: Ints) 
     workload.next_step_frame, workload.stepped = next_step_frame.value, stepped.value
 
 
-def _factor(
-    loads: Loads, kinds: LoadKinds, source: ChannelSource, channel: Channel, normal: Singles
-) -> Singles:
-    """Distributions other than the lognormal are tables of the factor against a standard normal."""
-    factor = Variable(exp2(channel.log2_spread * normal + channel.log2_shift))
-    if kinds.tabulated:
+def _correlate(
+    workload: Workload, channel: Channel, fresh: Rows[Singles], out: Rows[Singles], first: Ints, end: Ints
+) -> None:
+    """Correlation acts on the underlying normal, so it leaves each distribution as it is."""
+    given, normal = workload.constant(), Variable(channel.normal)
+    for row in loop(0, end - first):
+        correlated = given.correlation * normal.value + given.innovation * fresh[row]
+        out[row] = normal.value = pick(first + row == 0, fresh[row], correlated)
+    channel.normal = normal.value
+
+
+def _fill_factors(
+    loads: Loads,
+    kinds: LoadKinds,
+    source: ChannelSource,
+    channel: Channel,
+    normals: Rows[Singles],
+    rows: Ints,
+) -> None:
+    with when(source.tabulated == 0):
+        for row in loop(0, rows):
+            loads.factors[row] = exp2(channel.log2_spread * normals[row] + channel.log2_shift)
+    if kinds.tabulated:  # other distributions are tables of the factor against a standard normal
         with when(source.tabulated != 0):
-            place = (normal + TABLE_REACH) * ((TABLE_POINTS - 1) / (2 * TABLE_REACH))
-            below = clamp(place.to(Ints), 0, TABLE_POINTS - 2)
-            low, high = (loads.tables[channel.table_start + below + step] for step in (0, 1))
-            factor.value = low + (high - low) * (place - below.to(Singles))
-    return factor.value
+            for row in loop(0, rows):
+                place = (normals[row] + TABLE_REACH) * ((TABLE_POINTS - 1) / (2 * TABLE_REACH))
+                below = clamp(place.to(Ints), 0, TABLE_POINTS - 2)
+                low, high = (loads.tables[channel.table_start + below + step] for step in (0, 1))
+                loads.factors[row] = low + (high - low) * (place - below.to(Singles))
 
 
 def shape(loads: Loads, kinds: LoadKinds, tile: Ints, block: Ints, first: Ints, end: Ints) -> None:
     """Fills `loads.loads_us` for a block of workloads, from the draws of the same run."""
-    _steps_and_spikes(loads, loads.workloads[block], first, end)
-    workload = loads.workloads[block].constant()
+    if kinds.eventful:
+        _steps_and_spikes(loads, loads.workloads[block], first, end)
     for index in loop(0, loads.channel_count):
         source, stored = loads.sources[index].constant(), loads.channels[block * loads.channel_count + index]
-        channel = stored.constant()
+        channel, normals = stored.constant(), loads.normals.onward(index * loads.run_frames)
+        with when(source.drawn != 0):
+            if kinds.eventful:
+                _correlate(loads.workloads[block], stored, normals, loads.factors, first, end)
+            _fill_factors(
+                loads, kinds, source, channel, loads.factors if kinds.eventful else normals, end - first
+            )
         scale = loads.scales[(tile * loads.workload_blocks + block) * loads.channel_count + index]
-        normal = Variable(channel.normal)
         for row in loop(0, end - first):
-            place = row * loads.channel_count + index
-            usual_us = Variable(channel.base_us)
+            base_us = channel.base_us
             if kinds.replayed:
-                usual_us.value = pick(source.capture_column >= 0, loads.recorded_us[place], channel.base_us)
-            with when(source.drawn != 0):
-                # Correlation acts on the underlying normal, so it leaves each distribution as it is.
-                fresh = loads.normals[place]
-                correlated = workload.correlation * normal.value + workload.innovation * fresh
-                normal.value = pick(first + row == 0, fresh, correlated)
-                usual_us.value *= _factor(loads, kinds, source, channel, normal.value)
-            load_us = usual_us.value * scale * loads.step_scales[row] + channel.spike_us * loads.spiking[row]
-            loads.loads_us[place] = maximum((minimum(MAX_STAGE_US, load_us) + 0.5).to(Ints), 0)
-        stored.normal = normal.value
+                base_us = pick(
+                    source.capture_column >= 0, loads.recorded_us[index * loads.run_frames + row], base_us
+                )
+            load_us = base_us * pick(source.drawn != 0, loads.factors[row], 1) * scale
+            if kinds.eventful:
+                load_us = load_us * loads.step_scales[row] + channel.spike_us * loads.spiking[row]
+            rounded_us = (minimum(MAX_STAGE_US, load_us) + 0.5).to(Ints)
+            loads.loads_us[row * loads.channel_count + index] = maximum(rounded_us, 0)

@@ -14,7 +14,13 @@ from .stages import FIRST_CHANNEL, SPEED, Channel, ChannelSource, Keys, LoadKind
 
 
 def load_kinds(workloads: Workloads) -> LoadKinds:
-    return LoadKinds(bool((workloads.table >= 0).any()), bool((workloads.capture_columns >= 0).any()))
+    return LoadKinds(
+        tabulated=bool((workloads.table >= 0).any()),
+        replayed=(replayed := bool((workloads.capture_columns >= 0).any())),
+        # A fit shifts a capture's load with a step, so one kernel serves all its replays.
+        eventful=replayed
+        or bool(workloads.correlation.any() or workloads.spike_rate.any() or workloads.step_frame.max() >= 0),
+    )
 
 
 def _log_spread(variation: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -71,12 +77,13 @@ def pack_loads(
         by_channel(given.scale) * _slowness(job.seed, device, given.device_spread[workload])[:, :, None]
     )
 
-    replay_rows, spike_draws, spiking, step_scales = allocate((4, run_frames, lanes), np.int32)
+    by_frame = allocate((7, run_frames, lanes), np.int32, zeroed=False)
+    replay_rows, spike_draws, spiking, step_scales, counters, bits, factors = by_frame
     normals, recorded_us, loads_us = allocate((3, run_frames, count, lanes), np.int32, zeroed=False)
     packed = Loads.pack(
         channel_count=count,
         workload_blocks=blocks,
-        has_spikes=bool(given.spike_rate.any()),
+        run_frames=run_frames,
         block_frames=given.block_frames,
         capture_frames=len(given.capture_us),
         capture_us=np.ascontiguousarray(given.capture_us, np.int32),
@@ -91,6 +98,9 @@ def pack_loads(
         spike_draws=spike_draws,
         spiking=spiking,
         step_scales=step_scales,
+        counters=counters,
+        bits=bits,
+        factors=factors,
         normals=normals,
         recorded_us=recorded_us,
         loads_us=loads_us,

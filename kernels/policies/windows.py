@@ -64,8 +64,10 @@ class Window:
         elif self._statistic == "window_quantile_us":
             # A low quantile is a high one of the complements, and those near the top are the cheap ones.
             complement = pick(self._setup.quantile < 0.5, Ints.of(-1), 0)
-            places_down = self._places_down(minimum(count, self._length))
-            value_us = self._ranking.slide(duration_us ^ complement, position, places_down) ^ complement
+            ranked = Variable(self._ranking.slide(duration_us ^ complement, position))
+            with when(count < self._length):
+                ranked.value = self._ranking.in_first_lap(self._places_down(count))
+            value_us = ranked.value ^ complement
         elif self._statistic == "window_despiked_max_us":
             one_back = pick(count == 1, duration_us, totals.one_back_us)
             two_back = pick(count == 1, duration_us, totals.two_back_us)
@@ -73,9 +75,12 @@ class Window:
             median_us = maximum(
                 minimum(one_back, two_back), minimum(maximum(one_back, two_back), duration_us)
             )
-            value_us = self._ranking.slide(median_us, position, None)
+            value_us = self._ranking.slide(median_us, position)
         else:
-            value_us = self._ranking.slide(duration_us, position, None)
+            value_us = self._ranking.slide(duration_us, position)
+        if self._ranking:
+            with when(self._position.value == 0):
+                self._ranking.end_lap()
         return {self._statistic: Whole(value_us, LONGEST_DURATION_US)}
 
     def _places_down(self, held: Ints) -> Ints:
@@ -123,7 +128,7 @@ class _Ranking:
 
     One sorted list holds the top of this lap's samples, and another the top of what is left of the last lap.
     The second is built backwards when a lap ends, noting what each sample pushed out, and is then unbuilt.
-    A depth of None is 1, known while compiling. Row 0 of each list is above every sample.
+    A depth of None is 1, known while compiling. Places count from 1.
     """
 
     def __init__(self, samples: Rows[Ints], length: Ints, depth: Ints | None) -> None:
@@ -139,41 +144,35 @@ class _Ranking:
     def clear(self) -> None:
         for row in loop(0, self._length + 2 * (self._depth + 1)):
             self._pushed_out[row] = _LOWEST
-        self._this_lap[0] = self._last_lap[0] = _HIGHEST
 
-    def _insert(self, ranked: Rows[Ints], sample: Ints) -> Ints:
-        """Returns what falls off the end."""
-        above = Variable(Ints.of(_HIGHEST).spread())
+    def _insert(self, ranked: Rows[Ints], place: Ints, carried: Variable[Ints]) -> Ints:
+        """One place of an insertion from the top. `carried` starts as the sample, and ends pushed out."""
+        held = ranked[place]
+        kept = ranked[place] = maximum(held, carried.value)
+        carried.value = minimum(held, carried.value)
+        return kept
+
+    def slide(self, sample: Ints, position: Ints) -> Ints:
+        """Replaces the sample at `position`, and returns the one that is now `depth` places down."""
+        expired, below = self._samples[position], Variable(self._pushed_out[position])
+        self._samples[position], carried = sample, Variable(sample)
+        # The answer takes some from the top of each list, so the two are swept in opposite directions.
+        found, newer = Variable(Ints.of(_LOWEST).spread()), Variable(Ints.of(_HIGHEST).spread())
         for place in self._places():
-            held = ranked[place]
-            ranked[place] = maximum(held, minimum(above.value, sample))
-            above.value = held
-        return minimum(above.value, sample)
+            held = self._last_lap[self._depth + 1 - place]
+            older = self._last_lap[self._depth + 1 - place] = pick(held > expired, held, below.value)
+            found.value = maximum(found.value, minimum(newer.value, older))
+            below.value, newer.value = held, self._insert(self._this_lap, place, carried)
+        return maximum(found.value, newer.value)
 
-    def _take_back(self, sample: Ints, pushed_out: Ints) -> None:
-        below = Variable(pushed_out)
-        for step in self._places():
-            held = self._last_lap[self._depth + 1 - step]
-            self._last_lap[self._depth + 1 - step] = pick(held > sample, held, below.value)
-            below.value = held
+    def in_first_lap(self, places_down: Ints) -> Ints:
+        return self._this_lap[places_down]
 
-    def slide(self, sample: Ints, position: Ints, places_down: Ints | None) -> Ints:
-        self._take_back(self._samples[position], self._pushed_out[position])
-        self._samples[position] = sample
-        self._insert(self._this_lap, sample)
-        found = Variable(self._last_lap[1 if places_down is None else places_down])
-        if places_down is None:
-            found.value = maximum(found.value, self._this_lap[1])
-        else:
-            for place in loop(1, places_down + 1):
-                found.value = maximum(
-                    found.value, minimum(self._this_lap[place], self._last_lap[places_down - place])
-                )
-        with when(position == self._length - 1):
+    def end_lap(self) -> None:
+        for place in self._places():
+            self._this_lap[place] = _LOWEST  # and the last lap's list has emptied itself
+        for step in loop(1, self._length + 1):
+            carried = Variable(self._samples[self._length - step])
             for place in self._places():
-                self._this_lap[place] = _LOWEST  # and the last lap's list has emptied itself
-            for step in loop(0, self._length):
-                self._pushed_out[position - step] = self._insert(
-                    self._last_lap, self._samples[position - step]
-                )
-        return found.value
+                self._insert(self._last_lap, place, carried)
+            self._pushed_out[self._length - step] = carried.value

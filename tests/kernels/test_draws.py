@@ -24,8 +24,10 @@ def apply_to_each(arguments, name):
         value = columns.given[index]
         if name == "random_bits":
             result = draws.random_bits(draws.counter_of(value), columns.key, columns.second_key)
+        elif name == "standard_normal":
+            result = draws.normal_at(draws.tail_depth(value), value)
         else:
-            result = getattr(draws, name)(value if name == "standard_normal" else value.bits_as(Singles))
+            result = getattr(draws, name)(value.bits_as(Singles))
         columns.found[index] = result.bits_as(Ints)
     return Longs.of(0)
 
