@@ -1,5 +1,7 @@
 """The command line. Commands import their work when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from collections import Counter
@@ -19,6 +21,8 @@ from framepace.cli.sweep import demo, sweep
 from framepace.cli.trace import trace
 from framepace.cli.validate import validate
 from framepace.sweeps.base.errors import InputError
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Command(TyperCommand):
@@ -45,6 +49,9 @@ for _command in (demo, sweep, fit, export, check, explain, plot, trace, inspect,
 
 
 def main() -> None:
+    # The libraries make a million objects that last to the end, and looking them over costs a second.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     # Redirected output on Windows is cp1252, which lacks most of the letters that a name may have.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
