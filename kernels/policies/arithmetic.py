@@ -93,13 +93,17 @@ def apply(operation: str, *operands: Number) -> Number:
 
 
 def evaluate(formula: Formula, given: Callable[[str], Number]) -> dict[str, Number]:
-    values: list[Number] = []
+    values: dict[int, Number] = {}
 
     def value_of(node: Node) -> Number:
         if node.leaf is None:
             return apply(node.operation, *(values[index] for index in node.operands))
         return given(node.leaf) if isinstance(node.leaf, str) else constant(node.leaf)
 
+    # A processor overlaps chains of dependent steps only if they are mixed, so go level by level.
+    levels: list[int] = []
     for node in formula.nodes:
-        values.append(value_of(node))
+        levels.append(1 + max((levels[index] for index in node.operands), default=0))
+    for index in sorted(range(len(levels)), key=levels.__getitem__):
+        values[index] = value_of(formula.nodes[index])
     return {name: values[index] for name, index in formula.outputs}
