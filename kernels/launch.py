@@ -27,7 +27,7 @@ _LONG_RUN_FRAMES = 2**17
 
 
 def vector_lanes() -> int:
-    """A frame is a long chain of dependent steps, so several registers' worth of lanes run side by side."""
+    """A frame is a long chain of dependent steps, so two registers' worth of lanes run side by side."""
     return 2 * register_lanes()
 
 
@@ -65,7 +65,8 @@ class _Launch:
         self._job, self._variant, self._lanes = job, variant, lanes
         self._step = compile_kernel(step, variant, lanes)
         self._engine = compile_kernel(engine, load_kinds(job.workloads), lanes)
-        self._program, self._mark_rows = pack_program(job.gpu) if job.gpu else (None, 0)
+        self._program: Packed | int
+        self._program, self._mark_rows = pack_program(job.gpu) if job.gpu else (0, 0)
         statistic = variant.policy.outline.statistic if variant.policy else ""
         self._window_rows = window_rows(statistic, job.machine.window, job.machine.quantile)
         self._row_bytes = 4 * lanes
@@ -92,7 +93,7 @@ class _Launch:
         return StepArguments.pack(
             turn=Turn.allocate(1, 1),
             setup=pack_setup(job),
-            program=self._program or 0,
+            program=self._program,
             channel_count=loads_us.shape[1],
             loads_us=loads_us,
             latencies_us=allocate((self._run_frames, self._lanes), np.int32, zeroed=False),

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -30,10 +31,28 @@ def write_capture(path: Path, frames: int) -> Path:
     return path
 
 
+def write_frame_log(path: Path, frames: int) -> None:
+    """The log of a game at a fixed offset that misses now and then."""
+    study = framepace.Study(
+        frame={"render_thread": False},
+        workload={"cpu_update_ms": 3, "gpu_graphics_ms": 8, "jitter": 0.15},
+        policy={"fixed": {"offset_us": 3000}},
+        run={"frames": frames},
+    )
+    traced = framepace.trace(study).to_dataframe()
+    schedule = pd.DataFrame({"interval_us": 16_667, "period": 1, "offset_us": 3000}, traced.index)
+    times = traced[["request_us", "origin_us", "start_us", "present_us", "done_us", "flip_us"]]
+    busy_us = traced["graphics_end_us"] - traced["graphics_start_us"]
+    schedule.join(times).assign(gpu_busy_us=busy_us).to_csv(path)
+
+
 def run_python(*arguments: object, **environment: object) -> str:
     variables = {**os.environ, **{name: str(value) for name, value in environment.items()}}
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, env=variables, cwd=ROOT, check=True, capture_output=True, text=True).stdout
+    ended = subprocess.run(command, env=variables, cwd=ROOT, capture_output=True, text=True)
+    if ended.returncode and not (ended.returncode == 1 and "check" in command):  # a gate may fail a build
+        raise RuntimeError(ended.stderr)
+    return ended.stdout
 
 
 def rows(scratch: Path) -> Iterator[tuple[str, str, str]]:
@@ -70,11 +89,25 @@ def rows(scratch: Path) -> Iterator[tuple[str, str, str]]:
     run_python("-m", "framepace", "demo", "-o", scratch / "demo")
     yield row("`fit`, the demo's result", "fit @demo", lambda: framepace.fit(scratch / "demo"))
     yield row("`plot`, the demo's result", "plot @demo")
+    game, log, fitted = scratch / "game.csv", scratch / "log.csv", scratch / "fit"
     for frames in (10_000, 1_000_000):
-        path = write_capture(scratch / "game.csv", frames)
-        yield row(
-            f"`inspect`, {frames:,} frames",
-            "inspect @game.csv",
-            lambda path=path: framepace.read_capture(path),
-        )
-        yield row(f"`fit`, {frames:,} frames", "fit @game.csv", lambda path=path: framepace.fit(path))
+        write_capture(game, frames)
+        write_frame_log(log, frames)
+        size = f"{frames:,} frames"
+        yield row(f"`inspect`, {size}", "inspect @game.csv", lambda: framepace.read_capture(game))
+        yield row(f"`fit`, {size}", "fit @game.csv", lambda: framepace.fit(game))
+        if frames == 10_000:
+            yield row(f"`fit`, {size}, cold", "fit @game.csv", cold=True)
+            yield row(f"`fit -o`, {size}", "fit @game.csv -o NEW")
+            for flag, key, value in (
+                ("--vrr-min-hz", "vrr_min_hz", 48),
+                ("--min-pixel-share", "min_pixel_share", 0.5),
+            ):
+                call = partial(framepace.fit, game, **{key: value})
+                yield row(f"`fit {flag}`, {size}", f"fit @game.csv {flag} {value}", call)
+            run_python("-m", "framepace", "fit", game, "-o", fitted)
+            yield row("`export --gdk`", "export @fit --gdk")
+        for command in ("check", "explain"):
+            call = partial(getattr(framepace, command), game, setting=fitted)
+            yield row(f"`{command}`, {size}", f"{command} @game.csv --setting @fit", call)
+        yield row(f"`validate`, {size}", "validate @log.csv", lambda: framepace.validate(log))

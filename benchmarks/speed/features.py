@@ -6,7 +6,7 @@ from typing import Any
 
 import framepace
 from benchmarks.speed.problem import ONE_SETTING, YARDSTICK
-from benchmarks.speed.timing import sweep_rate
+from benchmarks.speed.timing import sweep_rates
 from framepace.kernels.limits import STAGE_KEYS
 from framepace.kernels.policies.catalogue import ALL_SCALERS, KINDS
 from framepace.sweeps.study.study import validate_study
@@ -117,8 +117,7 @@ def _studies(capture: Path) -> dict[str, framepace.Study]:
 
 
 def rows(capture: Path) -> Iterator[tuple[str, str, str]]:
-    yardstick_rate = sweep_rate(YARDSTICK)
-    yield "The yardstick", f"{yardstick_rate / 1e6:,.0f} M/s", ""
+    """A shared machine's speed drifts, so each feature is timed in turn with the yardstick."""
     for name, study in _studies(capture).items():
-        rate = sweep_rate(study)
+        rate, yardstick_rate = sweep_rates(study, YARDSTICK)
         yield name, f"{rate / 1e6:,.0f} M/s", f"{rate / yardstick_rate:.2f}"

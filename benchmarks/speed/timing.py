@@ -1,6 +1,7 @@
 """The one way that everything here is timed."""
 
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 
 import framepace
@@ -19,7 +20,14 @@ def seconds(action: Callable[[], object], repeats: int = REPEATS) -> float:
     return min(taken_s)
 
 
+def sweep_rates(*studies: framepace.Study, repeats: int = REPEATS) -> list[float]:
+    """Device-frames a second through framepace.sweep: the best of a few runs of each study, taken in turn."""
+    rounds_s = [[seconds(partial(framepace.sweep, study), 1) for study in studies] for _ in range(repeats)]
+    return [
+        sum(grid.device_frames for grid in grids_of(study).values()) / min(taken_s)
+        for study, *taken_s in zip(studies, *rounds_s, strict=True)
+    ]
+
+
 def sweep_rate(study: framepace.Study) -> float:
-    """Device-frames a second through framepace.sweep, warm."""
-    device_frames = sum(grid.device_frames for grid in grids_of(study).values())
-    return device_frames / seconds(lambda: framepace.sweep(study), REPEATS + 1)
+    return sweep_rates(study, repeats=REPEATS + 1)[0]
