@@ -7,6 +7,7 @@ import pytest
 import framepace
 from framepace import InputError, console, plots
 from framepace.explaining import explanation_of
+from framepace.explaining.playing import Played
 from framepace.sweeps.run.sources import replay_of
 
 UPDATE, RENDER, KICKOFF, GRAPHICS, COMPUTE = range(5)
@@ -208,3 +209,16 @@ def test_an_overloaded_fit_points_to_explain_and_is_explained_from_what_it_kept(
 def test_a_mistake_is_named(options, message):
     with pytest.raises(InputError, match=message):
         framepace.explain(capture(steady()), **options)
+
+
+def test_an_early_offset_that_fails_by_a_hair_does_not_hide_the_later_ones(monkeypatch):
+    """Under variable refresh the misses waver with the offset. Here the middle ones are made to fail."""
+    rate = Played.rate.fget
+
+    def wavering(played):
+        is_uncut = played.recording.loads_us[0, UPDATE] == 2000
+        return 1 if is_uncut and 4000 < played.grid.parameters.get("offset_us", 0) < 9000 else rate(played)
+
+    monkeypatch.setattr(Played, "rate", property(wavering))
+    stages = framepace.explain(capture(steady(cpu_us=2000, gpu_us=3000)), period=1).stages
+    assert [each.latency_saved_us for each in stages] == pytest.approx([1000, 1000], abs=16)

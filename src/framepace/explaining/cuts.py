@@ -20,6 +20,7 @@ CUT_US = 1000
 _SCALES = [float(f"{scale:.4g}") for scale in np.geomspace(1, 0.001, 4_000)]  # 0.17 % apart
 _STRIDES = [0, *np.geomspace(16, len(_SCALES) - 1, 16).round().astype(int).tolist()]  # places in _SCALES
 _HEAVIER = 1.02
+_OFFSET_STRIDES = 16
 
 
 def needed_scale(
@@ -56,9 +57,14 @@ def _least_latency_us(setting: Setting, recordings: Sequence[Recording], targets
 
     period = setting.machine.max_period
     offsets_us = Family.of(setting.at_fixed_offset(period), {}).values.tolist()
-    while period > 1 and not fails(period, offsets_us[-1]) and not fails(period - 1, 0):
+    while period > 1 and not fails(period - 1, 0):
         period -= 1
-    latest = bisect_left(offsets_us, True, lo=1, key=lambda offset_us: fails(period, offset_us)) - 1
+    # Misses waver as the offset grows, so an early offset may fail where later ones pass. Come from above.
+    places = np.linspace(len(offsets_us), 0, _OFFSET_STRIDES + 1).round().astype(int).tolist()
+    failing, passing = next(
+        pair for pair in pairwise(places) if pair[1] == 0 or not fails(period, offsets_us[pair[1]])
+    )
+    latest = bisect_left(offsets_us, True, passing + 1, failing, key=lambda each: fails(period, each)) - 1
     latencies_us = [
         each.column("latency_us").mean() for each in map(plays(period, offsets_us[latest]), recordings)
     ]
