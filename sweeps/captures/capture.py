@@ -23,6 +23,33 @@ Mask = NDArray[np.bool_]
 RowNumbers = NDArray[np.int64]
 
 
+@dataclass(frozen=True)
+class CaptureReading:
+    """The options of `read_capture`, in a form that can be saved.
+
+    `cpu_from` is a file's name, without its folder. `application` is the one that `stream` picked.
+    """
+
+    stream: str | None = None
+    application: str | None = None
+    columns: dict[str, str] | None = None
+    cpu_ms: float | None = None
+    gpu_ms: float | None = None
+    cpu_from: str | None = None
+
+    @property
+    def words(self) -> list[str]:
+        """As the command line takes them."""
+        pairs = [
+            ("--stream", self.stream),
+            *(("--column", f"{key}={name}") for key, name in (self.columns or {}).items()),
+            ("--cpu-ms", self.cpu_ms),
+            ("--gpu-ms", self.gpu_ms),
+            ("--cpu-from", self.cpu_from),
+        ]
+        return [word for flag, value in pairs if value is not None for word in (flag, str(value))]
+
+
 @dataclass(frozen=True, eq=False)
 class Capture:
     """The frames kept from one stream of a capture file. `read_capture` makes one.
@@ -68,6 +95,8 @@ class Capture:
         The rows in each stream of the file, under a name that `stream` accepts.
     left_out
         The number of rows left out, by reason.
+    read_with
+        The options that it was read with.
     """
 
     path: Path
@@ -89,6 +118,7 @@ class Capture:
     stream: str | None = None
     streams: Mapping[str, int] = field(default_factory=dict)
     left_out: Mapping[str, int] = field(default_factory=dict)
+    read_with: CaptureReading = field(default_factory=CaptureReading, repr=False)
 
     def __post_init__(self) -> None:
         if not len(self.row_numbers):  # loads that were made in code are numbered in order

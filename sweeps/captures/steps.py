@@ -1,12 +1,12 @@
 """Take a file through the steps that its format needs, from rows to a `Capture`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..base.errors import InputError
 from .bounds import CPU_RECIPE, bound_loads
-from .capture import Capture
+from .capture import Capture, CaptureReading
 from .formats import FRAME_LOG, MAPPED, PLAIN, Format
 from .frame_log import derive_stages, ordered_log
 from .loads import Loads, Supplied
@@ -48,7 +48,15 @@ def read_with(path: Path, options: "CaptureOptions") -> Capture:
         if not isinstance(other, Capture):
             other = _read_for_cpu(Path(other), mapping, frames.choice.application)
         _check_cpu_source(other, _capture(frames, Supplied()))
-    return _capture(frames, Supplied(options.cpu_ms, options.gpu_ms, other))
+    read_with = CaptureReading(
+        stream=options.stream,
+        application=frames.choice.application if options.stream else None,
+        columns=dict(options.columns) if options.columns else None,
+        cpu_ms=options.cpu_ms,
+        gpu_ms=options.gpu_ms,
+        cpu_from=None if other is None else other.name,
+    )
+    return replace(_capture(frames, Supplied(options.cpu_ms, options.gpu_ms, other)), read_with=read_with)
 
 
 def _read_frames(

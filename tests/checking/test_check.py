@@ -214,3 +214,53 @@ def test_unchanged_builds_pass_and_slower_ones_fail(kind):
     pairs = [nightly_gate.pair(kind, game, "fixed", 40_000) for game in range(10)]
     assert sum(not unchanged.passed for unchanged, _ in pairs) <= 1
     assert sum(not slower.passed for _, slower in pairs) >= (10 if kind == "independent" else 7)
+
+
+def test_a_policy_that_pays_for_a_slower_build_with_latency_passes_and_says_so():
+    fitted = framepace.fit(level(), policies="tracking", period=1, miss_rate=0.05)
+    assert "Latency is up" not in str(framepace.check(level(seed=1), setting=fitted))
+    slower = framepace.check(level(gpu_us=8000, seed=1), setting=fitted)
+    assert slower.passed
+    assert slower.captures[0].fitted_latency_mean_us == fitted.best.latency_mean_us
+    assert all("Latency is up" in text_of(slower) for text_of in (str, markdown_of, junit_of))
+    assert "Latency is up" in str(framepace.check(level(), setting=fitted, gpu_scale=1.3))
+    assert "Latency is up" not in str(framepace.check(level(), setting=fitted, set={"margin_us": 5000}))
+
+
+def two_programs(path, game_id, game="game.exe"):
+    """A PresentMon capture in which an editor has more frames than the game."""
+    streams = [("editor.exe", 7, 1.0, 600), (game, game_id, 6.0, 400)]
+    rows = [
+        f"{name},{process},0x{process},{16.667 * frame:.3f},16.667,3,13.667,{gpu_ms + frame % 7 / 10}\n"
+        for name, process, gpu_ms, frames in streams
+        for frame in range(frames)
+    ]
+    header = "Application,ProcessID,SwapChainAddress,CPUStartTime,FrameTime,CPUBusy,CPUWait,GPUBusy\n"
+    path.write_text(header + "".join(rows))
+    return path
+
+
+@pytest.mark.parametrize("stream", ["game.exe", "11", "game.exe:11:0x11"])
+def test_new_captures_are_read_with_the_fits_stream_in_another_process(tmp_path, stream):
+    capture = framepace.read_capture(two_programs(tmp_path / "old.csv", 11), stream=stream)
+    framepace.fit(capture, policies="fixed", period=1).save(fit := tmp_path / "fit.json")
+    new = two_programs(tmp_path / "new.csv", 12)
+    frames = framepace.read_capture(new, stream="game.exe").frames
+    assert framepace.check(new, setting=fit).captures[0].frames == frames
+    assert framepace.explain(new, setting=fit).frames == frames
+    assert framepace.check(new, setting=fit, stream="editor.exe").captures[0].frames > frames
+    assert "does not apply" in framepace.check(saved(tmp_path, level(300)), setting=fit).notes[0]
+    with pytest.raises(framepace.InputError, match=r"The fit brings --stream game\.exe"):
+        framepace.check(two_programs(new, 12, "other.exe"), setting=fit)
+
+
+def test_a_fit_lends_its_columns_and_never_the_old_builds_times(tmp_path):
+    (path := tmp_path / "engine.csv").write_text("Sim,Draw\n" + "3,6\n3.1,6.2\n" * 200)
+    columns = {"cpu_update_ms": "Sim", "gpu_graphics_ms": "Draw"}
+    fitted = framepace.fit(
+        framepace.read_capture(path, columns=columns, gpu_ms=9), policies="fixed", period=1
+    )
+    explained = framepace.explain(path, setting=fitted)
+    assert [each.mean_us for each in explained.stages] == pytest.approx([3050, 6100])
+    assert "--gpu-ms 9" in explained.notes[-1]
+    assert "--gpu-ms 9" not in str(framepace.check(path, setting=fitted, gpu_ms=8))

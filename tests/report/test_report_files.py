@@ -70,3 +70,19 @@ def test_a_report_traces_two_settings_however_many_policies_there_are(wide, tmp_
     monkeypatch.setattr(launch, "trace", lambda job, device: traced.append(device) or trace(job, device))
     findings_of(wide.fit, wide.tree, None, tmp_path)
     assert sorted(traced) == sorted([*range(wide.fit.study.run.devices)] * 2)
+
+
+def test_the_command_has_the_options_that_the_captures_were_read_with(tmp_path, monkeypatch):
+    for name, cpu_ms in (("game.csv", 5), ("low res.csv", 3)):
+        (tmp_path / name).write_text("Sim,Draw\n" + f"{cpu_ms},6\n{cpu_ms + 0.1},6.2\n" * 200)
+    columns = {"cpu_update_ms": "Sim", "gpu_graphics_ms": "Draw"}
+    capture = framepace.read_capture(
+        tmp_path / "game.csv", columns=columns, gpu_ms=7.5, cpu_from=tmp_path / "low res.csv"
+    )
+    fitted = framepace.fit(capture, policies="fixed", period=1)
+    assert tmp_path.name not in fitted.model_dump_json()
+    [command] = recipe_of(fitted, is_swept=False).commands
+    assert recipe_of(framepace.fit(fitted), is_swept=False).commands == [command]
+    monkeypatch.chdir(tmp_path)
+    printed = CliRunner().invoke(app, [*shlex.split(command)[1:-2], "--json"], catch_exceptions=False).stdout
+    assert json.loads(printed)["recommendations"] == fitted.to_dict()["recommendations"]

@@ -6,7 +6,8 @@ from os import PathLike
 from framepace.checking.documents import write_documents
 from framepace.checking.gate import check_request
 from framepace.checking.results import Change, Check, CheckedCapture, Comparison
-from framepace.explaining.setting import GivenCaptures, GivenFit, Request
+from framepace.explaining.reading import GivenCaptures
+from framepace.explaining.setting import GivenFit, Request
 from framepace.kernels.policies.policy import PolicyFunction
 from framepace.sweeps.captures import CaptureOptions
 
@@ -78,9 +79,9 @@ def check(
     gpu_scale
         Multiplies the GPU's loads.
     stream
-        As for `read_capture`.
+        As for `read_capture`. By default the fit's.
     columns
-        As for `read_capture`.
+        As for `read_capture`. By default the fit's.
     cpu_ms
         As for `read_capture`.
     gpu_ms
@@ -97,6 +98,6 @@ def check(
     """
     request = Request.of(setting, policy, scenario, set, miss_rate, locals())
     reading = CaptureOptions(stream, columns, cpu_ms, gpu_ms, cpu_from)
-    checked = check_request(captures, against, request, reading.read, progress)
+    checked = check_request(captures, against, request, reading, progress)
     write_documents(checked, markdown, junit)
     return checked

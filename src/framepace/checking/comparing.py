@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from framepace.checking.evidence import Count, mean_change, rate_change
+from framepace.checking.confidence_intervals import Count, mean_change, rate_change
 from framepace.checking.results import Change, Comparison
 from framepace.explaining.causes import stage_key, stage_names
 from framepace.explaining.playing import Played

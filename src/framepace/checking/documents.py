@@ -35,6 +35,7 @@ def markdown_of(checked: Check) -> str:
     parts = [
         "## framepace check",
         f"**{_plain(wording.headline(checked))}**",
+        _plain(wording.latency_warning(checked, checked.captures).replace("`", "")),
         _plain(wording.setting_line(checked)),
         _table(wording.capture_rows(checked)),
         _bullets(wording.findings(checked)),
@@ -69,7 +70,8 @@ def junit_of(checked: Check) -> str:
             ElementTree.SubElement(case, "failure", message=finding, type=each.deciding_rate).text = finding
         elif each.too_short:
             ElementTree.SubElement(case, "skipped", message=finding)
-        ElementTree.SubElement(case, "system-out").text = finding
+        warning = wording.latency_warning(checked, [each])
+        ElementTree.SubElement(case, "system-out").text = f"{finding} {warning}".strip()
     ElementTree.SubElement(suite, "system-out").text = str(checked)
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

@@ -8,28 +8,26 @@ from typing import Self
 import numpy as np
 
 from framepace.checking.comparing import comparisons, joined
-from framepace.checking.evidence import TAIL, Count, mean_change
+from framepace.checking.confidence_intervals import TAIL, Count, mean_change
 from framepace.checking.results import Check, CheckedCapture, Rate, Verdict
 from framepace.explaining.analysis import as_fitted
 from framepace.explaining.causes import Misses, counted, episode_starts, stages_of
 from framepace.explaining.playing import KICKOFF, Played, most_behind
+from framepace.explaining.reading import GivenCaptures, labelled_captures, notes_on_captures
 from framepace.explaining.setting import (
-    GivenCaptures,
     Request,
     Setting,
-    labelled_captures,
-    notes_on_captures,
     shipped_setting,
     spelled_out_setting,
 )
 from framepace.fitting import Score
 from framepace.fitting.notes import frames_needed
 from framepace.fitting.options import DEFAULT_TARGET
-from framepace.fitting.sources import Reader
 from framepace.fitting.trials import Floats
 from framepace.fitting.wording import rate_text
 from framepace.kernels.limits import FULL_SHARE
 from framepace.sweeps.base.errors import InputError
+from framepace.sweeps.captures import CaptureOptions
 from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.run.progress import progress_bar
 
@@ -104,6 +102,16 @@ def _is_heavier(plays: Sequence[Played], fitted: Sequence[Played], tail: float) 
     return low > 0 and (low + high) / 2 >= _NOTABLY_HEAVIER
 
 
+def _fitted_latency_us(name: str, setting: Setting) -> float | None:
+    """What the fit found on that level, or else on its slowest. None once options change the setting."""
+    if not setting.fitted or not setting.is_as_fitted:
+        return None
+    levels = setting.fitted.captures or []
+    scores: Sequence[Score] = [each for each in levels if each.name == name] or levels or [setting.fitted]
+    latency_us = max(each.latency_mean_us for each in scores)
+    return None if math.isnan(latency_us) else latency_us
+
+
 def _judged(name: str, plays: Sequence[Played], setting: Setting, bars: Bars, tail: float) -> CheckedCapture:
     """The verdict on one capture, or on several together. `tail` is its share of the false alarms."""
     first, missed = plays[0], joined(plays, lambda each: each.missed)
@@ -139,6 +147,7 @@ def _judged(name: str, plays: Sequence[Played], setting: Setting, bars: Bars, ta
         repeat_rate=max(1 - fps / first.fps, 0),
         achieved_fps=fps,
         latency_mean_us=joined(plays, lambda each: each.column("latency_us")).mean(),
+        fitted_latency_mean_us=_fitted_latency_us(name, setting) if len(plays) == 1 else None,
         pixel_share_mean=pixel_share if first.grid.scalers else None,
         causes=counted(np.concatenate([each.causes for each in explained])) if failed else None,
         blamed_stages=stages_of(explained, fitted)[1] if failed else None,
@@ -159,7 +168,11 @@ def _notes_on_target(setting: Setting, request: Request) -> list[str]:
 
 
 def check_request(
-    given: GivenCaptures, against: GivenCaptures | None, request: Request, read: Reader, progress: bool
+    given: GivenCaptures,
+    against: GivenCaptures | None,
+    request: Request,
+    reading: CaptureOptions,
+    progress: bool,
 ) -> Check:
     """`check`, with its options gathered."""
     if request.fit is None and request.policy is None and not request.changes:
@@ -168,7 +181,8 @@ def check_request(
             "writes, or spell one out, as in --fps 60 --period 2 --set offset_us=4000"
         )
     shipped = shipped_setting(request)
-    new, old = labelled_captures(given, read), labelled_captures(against, read) if against else {}
+    new = labelled_captures(given, reading, shipped)
+    old = labelled_captures(against, reading, shipped) if against else {}
     setting = shipped or spelled_out_setting(request, list(new.values()))
     frames = sum(each.frames for each in (*new.values(), *old.values()))
     plays: list[dict[str, Played]] = [{}, {}]

@@ -23,6 +23,8 @@ class CheckedCapture(JsonModel):
         At 95 %, allowing for bursts.
     frames_needed
         The fewest that could show the target.
+    fitted_latency_mean_us
+        What the fit found on this level, or else on its slowest. It has no part in the verdict.
     causes, blamed_stages
         For a capture that failed, as `explain` gives them.
     """
@@ -43,6 +45,7 @@ class CheckedCapture(JsonModel):
     repeat_rate: float
     achieved_fps: float
     latency_mean_us: float
+    fitted_latency_mean_us: float | None = None
     pixel_share_mean: float | None
     causes: dict[Cause, int] | None = None
     blamed_stages: list[Stage] | None = None

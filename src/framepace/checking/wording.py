@@ -1,6 +1,7 @@
 """A check as sentences and tables. The command line, the Markdown summary and the JUnit file share them."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from framepace.explaining.wording import causes_text, counted_text, stage_text
@@ -23,6 +24,7 @@ _OPENINGS = {
     "failed": "FAILED",
 }
 _MOST_NAMED = 3
+_NOTABLE_RISE, _NOTABLE_RISE_US = 0.05, 1000  # of latency, which must pass both
 
 
 def finding(checked: "Check", each: "CheckedCapture") -> str:
@@ -64,6 +66,26 @@ def headline(checked: "Check") -> str:
         return f"Too short to tell: over all {len(rows)} captures, {finding(checked, checked.together)}"
     return f"Passed: none of {len(rows)} captures fails {target}." + f" Too short to tell: {short}." * bool(
         short
+    )
+
+
+def latency_warning(checked: "Check", rows: "Sequence[CheckedCapture]") -> str:
+    """Names those with clearly more latency than the fit found, which a policy may spend to avoid misses."""
+    risen = [
+        (rise_us, then_us, each)
+        for each in rows
+        if (then_us := each.fitted_latency_mean_us)
+        and (rise_us := each.latency_mean_us - then_us) >= max(_NOTABLE_RISE * then_us, _NOTABLE_RISE_US)
+    ]
+    if not risen:
+        return ""
+    rise_us, then_us, worst = max(risen, key=lambda each: each[0])
+    where = f" on {len(risen)} of {len(rows)} captures, most on {printable(worst.name)}" * (len(rows) > 1)
+    return (
+        f"Latency is up{where}: {ms_text(worst.latency_mean_us)}, which is {ms_text(rise_us)} "
+        f"({100 * rise_us / then_us:.0f} %) more than the fit found."
+        + " That fails no check, but players feel it; `framepace explain` shows each stage's time."
+        * checked.passed
     )
 
 
@@ -136,8 +158,9 @@ def change_rows(checked: "Check") -> list[list[str]]:
 
 
 def in_words(checked: "Check") -> str:
+    opening = headline(checked), latency_warning(checked, checked.captures), setting_line(checked)
     parts = [
-        f"{wrapped(headline(checked))}\n{wrapped(setting_line(checked))}",
+        "\n".join(wrapped(line) for line in opening if line),
         table(capture_rows(checked)),
         listed("Why:", findings(checked)),
         f"Against the older build:\n{table(change_rows(checked))}" * bool(checked.against),

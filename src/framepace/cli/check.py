@@ -57,7 +57,7 @@ def check(
     picked = assignments("--scenario", scenario, "fps=60")
     request = Request.of(setting, policy, picked, study_values(assigned), miss_rate, locals())
     reading = capture_options(stream, column, cpu_ms, gpu_ms, cpu_from)
-    checked = check_request(paths, against, request, reading.read, progress=True)
+    checked = check_request(paths, against, request, reading, progress=True)
     write_documents(checked, markdown, junit)
     print(json.dumps(checked.to_dict(), indent=1) if as_json else checked)
     if not checked.passed:

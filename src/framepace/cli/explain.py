@@ -68,7 +68,7 @@ def explain(
     picked = assignments("--scenario", scenario, "fps=60")
     request = Request.of(setting, policy, picked, study_values(assigned), miss_rate, locals())
     reading = capture_options(stream, column, cpu_ms, gpu_ms, cpu_from)
-    explained = explain_request(paths, request, reading.read, progress=True)
+    explained = explain_request(paths, request, reading, progress=True)
     if timeline:
         _draw(explained, timeline)
     print(json.dumps(explained.to_dict(), indent=1) if as_json else explained.in_words(episodes))

@@ -141,7 +141,7 @@ def trace(
     gpu_ms: GpuMsOption = None,
     cpu_from: CpuFromOption = None,
 ) -> None:
-    """TracedSetting one setting on one device, frame by frame."""
+    """Trace one setting on one device, frame by frame."""
     choices = study_values(assignments)
     # First, so that its files are known to be inputs.
     setting = _setting(source, policy, choices, capture_options(stream, column, cpu_ms, gpu_ms, cpu_from))

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from os import PathLike
 
 from framepace.explaining.analysis import explain_request, explanation_of
+from framepace.explaining.reading import GivenCaptures
 from framepace.explaining.results import Episode, Explanation, NeededScale, Stage
-from framepace.explaining.setting import GivenCaptures, GivenFit, Request
+from framepace.explaining.setting import GivenFit, Request
 from framepace.kernels.policies.policy import PolicyFunction
 from framepace.sweeps.captures import CaptureOptions
 
@@ -68,9 +69,9 @@ def explain(
     gpu_scale
         Multiplies the GPU's loads.
     stream
-        As for `read_capture`.
+        As for `read_capture`. By default the fit's.
     columns
-        As for `read_capture`.
+        As for `read_capture`. By default the fit's.
     cpu_ms
         As for `read_capture`.
     gpu_ms
@@ -87,4 +88,4 @@ def explain(
     """
     request = Request.of(setting, policy, scenario, set, miss_rate, locals())
     reading = CaptureOptions(stream, columns, cpu_ms, gpu_ms, cpu_from)
-    return explain_request(captures, request, reading.read, progress)
+    return explain_request(captures, request, reading, progress)

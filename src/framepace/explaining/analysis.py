@@ -8,13 +8,11 @@ import numpy as np
 from framepace.explaining.causes import Misses, counted, stage_key, stages_of
 from framepace.explaining.cuts import LOADS, latency_saver, needed_scale
 from framepace.explaining.playing import Played
+from framepace.explaining.reading import GivenCaptures, labelled_captures, notes_on_captures
 from framepace.explaining.results import ExplainedCapture, Explanation, NeededScale
 from framepace.explaining.setting import (
-    GivenCaptures,
     Request,
     Setting,
-    labelled_captures,
-    notes_on_captures,
     setting_of,
     shipped_setting,
     spelled_out_setting,
@@ -23,10 +21,9 @@ from framepace.fitting import Fit, Recommendation
 from framepace.fitting.baseline import baseline_period
 from framepace.fitting.options import DEFAULT_MAX_PERIOD, DEFAULT_TARGET
 from framepace.fitting.saved import LOAD_SCALES
-from framepace.fitting.sources import Reader
 from framepace.kernels.limits import STAGE_KEYS
 from framepace.sweeps.base.errors import InputError
-from framepace.sweeps.captures import Capture
+from framepace.sweeps.captures import Capture, CaptureOptions
 from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.run.progress import progress_bar
 from framepace.sweeps.study.axes import values_of
@@ -164,10 +161,12 @@ def _explained(
     return explanation
 
 
-def explain_request(given: GivenCaptures, request: Request, read: Reader, progress: bool) -> Explanation:
+def explain_request(
+    given: GivenCaptures, request: Request, reading: CaptureOptions, progress: bool
+) -> Explanation:
     """`explain`, with its options gathered."""
     setting = shipped_setting(request)
-    captures = labelled_captures(given, read)
+    captures = labelled_captures(given, reading, setting)
     if setting is None:
         setting = spelled_out_setting(request, list(captures.values()))
         if not request.changes.keys() & {"period", "frame.period", "max_period"}:

@@ -12,29 +12,25 @@ import numpy as np
 from framepace.fitting import Fit, Recommendation, Score
 from framepace.fitting.baseline import offset_zero
 from framepace.fitting.families import Family, parameter_defaults
-from framepace.fitting.notes import each_once
 from framepace.fitting.options import Options, target_of
 from framepace.fitting.saved import LOAD_SCALES, choose, holds_fit, without_loads
-from framepace.fitting.sources import GivenCapture, Reader, read_captures, source_of
+from framepace.fitting.sources import source_of
 from framepace.fitting.wording import setting_text
 from framepace.kernels.job import Machine
 from framepace.kernels.limits import STAGE_KEYS
 from framepace.kernels.policies.policy import PolicyFunction
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.captures import Capture
-from framepace.sweeps.captures.recording import CaptureLabels
 from framepace.sweeps.simulate.tracing import one_setting
 from framepace.sweeps.store import changed_rules
 from framepace.sweeps.study.grid import Grid, grids_of
 from framepace.sweeps.study.machine import machine_of
 from framepace.sweeps.study.study import Study
 
-GivenCaptures: TypeAlias = GivenCapture | Sequence[GivenCapture]
 GivenFit: TypeAlias = Fit | str | PathLike[str]
 
 # The options that are named after the study key that they replace.
 KEY_OPTIONS = ("period", "fps", "refresh_hz", "vrr_min_hz", "flip_lead_us", "min_pixel_share", *LOAD_SCALES)
-_SAME_INTERVAL = 0.01
 
 
 @dataclass(frozen=True)
@@ -77,6 +73,7 @@ class Setting:
     fitted: Recommendation | None = None  # the fit's entry that it came from
     notes: Sequence[str] = ()
     fitted_scales: Mapping[str, object] = field(default_factory=dict)  # before any option changed them
+    is_as_fitted: bool = True  # no option has changed more than the loads
 
     @cached_property
     def grid(self) -> Grid:
@@ -119,7 +116,8 @@ class Setting:
                     f"--set {key}: the loads are the capture's own; to change them, give --cpu-scale, "
                     "--gpu-scale, --cpu-ms or --gpu-ms"
                 )
-        return replace(self, study=study)
+        is_same = all(key.rpartition(".")[2] in LOAD_SCALES for key in changes) or study == self.study
+        return replace(self, study=study, is_as_fitted=self.is_as_fitted and is_same)
 
 
 def _is_users(policy: str | PolicyFunction) -> bool:
@@ -183,32 +181,3 @@ def spelled_out_setting(request: Request, captures: Sequence[Capture]) -> Settin
     kind = request.policy or "fixed"
     tables |= {"workload": {STAGE_KEYS[0]: 1}, "policy": {_name_of(kind): {"kind": kind}}}
     return Setting(Study(**tables)).changed({"period": 1, **request.changes})
-
-
-def labelled_captures(given: GivenCaptures, read: Reader) -> dict[str, Capture]:
-    """The captures in files, folders and patterns, each under a name of its own."""
-    captures = read_captures(
-        given if isinstance(given, Sequence) and not isinstance(given, str) else [given], read
-    )
-    labels = CaptureLabels()
-    return {labels.of(f"{index}/{each.path}"): each for index, each in enumerate(captures)}
-
-
-def notes_on_captures(captures: Mapping[str, Capture], setting: Setting) -> list[str]:
-    """What a reader should know about how the captures were read, with each note once."""
-    notes_by_capture: dict[str, list[str]] = {}
-    for name, capture in captures.items():
-        notes = notes_by_capture[name] = list(capture.notes)
-        if capture.missing_measurement and capture.bound_is_safe:
-            notes.append(
-                f"To tell the stages apart exactly, you need {capture.missing_measurement.rstrip('.')}."
-            )
-        if (logged := capture.schedule) and (
-            abs(logged.interval_us / setting.machine.interval_us - 1) > _SAME_INTERVAL
-            or not setting.machine.period <= logged.period <= setting.machine.max_period
-        ):
-            notes.append(
-                f"The log ran at {1e6 / logged.interval_us:.4g} fps and period {logged.period}. These "
-                "figures are of its loads under the setting above, and not of the flips that it recorded."
-            )
-    return each_once(notes_by_capture)

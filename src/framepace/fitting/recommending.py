@@ -89,6 +89,7 @@ def fit_source(
         capture=capture,
         notes=[*filter(None, [bound_text(entries[0], recipe)]), *capture_notes, *notes],
         options=options,
+        read_with=source.read_with,
         provenance=provenance(source.study),
     )
     fitted._study, fitted._trials = source.study, partial(trials_table, searches)

@@ -19,6 +19,7 @@ from framepace.fitting.wording import rate_text, scaling_keys
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.base.files import check_output, write_file
 from framepace.sweeps.base.spreadsheet import write_csv
+from framepace.sweeps.captures.capture import CaptureReading
 from framepace.sweeps.store import study_of
 from framepace.sweeps.store.layout import FIT_JSON, LOOKUP, LOOKUP_CSV, RECOMMENDATION
 from framepace.sweeps.store.old_labels import relabelled_fit
@@ -48,6 +49,8 @@ class Fit(JsonModel):
         Sentences on whatever limits the answer.
     options
         What was asked for, so that `framepace.fit(this)` can ask again.
+    read_with
+        The options that its captures were read with, if there were any and they shared them.
     provenance
         As in the root of a sweep's store.
     """
@@ -58,6 +61,7 @@ class Fit(JsonModel):
     capture: CaptureSummary | None = None
     notes: list[str] = Field(default_factory=list)
     options: Options | None = None
+    read_with: CaptureReading | None = None
     provenance: dict[str, Any] = Field(default_factory=dict)
 
     _study: Study | None = PrivateAttr(None)

@@ -19,6 +19,7 @@ from framepace.kernels.policies.policy import PolicyFunction
 from framepace.kernels.policies.tracking import ESTIMATORS
 from framepace.sweeps.base.errors import InputError, suggest
 from framepace.sweeps.captures import Capture, read_capture
+from framepace.sweeps.captures.capture import CaptureReading
 from framepace.sweeps.captures.recording import CaptureLabels, Recording
 from framepace.sweeps.run.sources import is_capture_file
 from framepace.sweeps.store import changed_rules, open_result, study_of
@@ -45,6 +46,7 @@ class Source(NamedTuple):
     captures: Sequence[Capture] = ()  # as read, if they were
     changed_rules: Mapping[str, str] = {}  # by policy, since the source was saved
     notes: Sequence[str] = ()
+    read_with: CaptureReading | None = None
 
     def grids(self) -> dict[str, Grid]:
         """The study's grids, less whatever has been selected out of its tree."""
@@ -169,7 +171,9 @@ def _of_captures(
         policy=_raced(policies, periods),
         run={"devices": 1, "frames": max(len(each.loads_us) for each in recordings)},
     )
-    return Source(study, is_capture=True, captures=captures)
+    first, *others = (each.read_with for each in captures)
+    is_shared = first.words and all(each.words == first.words for each in others)
+    return Source(study, is_capture=True, captures=captures, read_with=first if is_shared else None)
 
 
 def _as_logged(source: Source, changes: Mapping[str, object]) -> Source:
@@ -230,7 +234,12 @@ def source_of(
         is_capture = bool(given.best.captures) or (
             given.capture is not None and given.study.workload.replay == "in_order"
         )
-        source = Source(given.study, is_capture=is_capture, changed_rules=changed_rules(given.provenance))
+        source = Source(
+            given.study,
+            is_capture=is_capture,
+            changed_rules=changed_rules(given.provenance),
+            read_with=given.read_with,
+        )
     elif isinstance(given, xr.DataTree):
         source = Source(study_of(given), given, changed_rules=changed_rules(given.root.attrs))
     elif isinstance(given, Study):

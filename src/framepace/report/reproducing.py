@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import tomli_w
@@ -59,7 +59,7 @@ def _command(*words: str) -> str:
     return shlex.join(["framepace", *words, "-o", "result"])
 
 
-def _capture_command(tables: Tables, options: Mapping[str, object]) -> str:
+def _capture_command(tables: Tables, options: Mapping[str, object], reading: Sequence[str]) -> str:
     """For a study that `fit` made of captures."""
     given = {key: value for name, table in tables.items() if name != "policy" for key, value in table.items()}
     names = given["capture"] if isinstance(given["capture"], list) else [given["capture"]]
@@ -67,7 +67,7 @@ def _capture_command(tables: Tables, options: Mapping[str, object]) -> str:
     built_in = [kind for kind in kinds if kind in ALL_KINDS]
     policies = kinds if len(built_in) < len(ALL_KINDS) else [kind for kind in kinds if kind not in built_in]
     keys = {key: given[key] for key in CHANGED_KEYS if key in given}
-    return _command("fit", *map(str, names), *_flags({**keys, **options, "policy": policies}))
+    return _command("fit", *map(str, names), *reading, *_flags({**keys, **options, "policy": policies}))
 
 
 def recipe_of(fit: Fit, is_swept: bool) -> Recipe | None:
@@ -88,7 +88,8 @@ def recipe_of(fit: Fit, is_swept: bool) -> Recipe | None:
         and tables["workload"].keys() - set(CHANGED_KEYS) == {"capture", "replay"}
         and (tables["workload"]["replay"] == "in_order" and not fit.best.scenario and "gpu" not in tables)
     ):
-        return Recipe([_capture_command(tables, options)], study, needs_study=False)
+        reading = fit.read_with.words if fit.read_with else []
+        return Recipe([_capture_command(tables, options, reading)], study, needs_study=False)
     if options.get("miss_rate") == DEFAULT_TARGET and not fit.capture:
         del options["miss_rate"]
     if not is_swept:

@@ -1,4 +1,4 @@
-"""What one capture can tell of a rate, or of a change, when its frames depend on each other."""
+"""Confidence intervals of a rate, and of a change, from frames that depend on each other."""
 
 import math
 from dataclasses import dataclass
