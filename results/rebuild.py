@@ -4,20 +4,29 @@ from pathlib import Path
 
 import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
 import framepace
 from framepace import plots
-from framepace.plots.colours import PALETTE
-from framepace.plots.subplots import Subplots
-from results import findings
-from results.findings import ASSUMPTIONS, MARGIN, OFFSETS, RACE, WAITS
+from results import figures, findings
+from results.findings import (
+    ANIMATION,
+    ASSUMPTIONS,
+    LOOSE_MISS_RATE,
+    MARGIN,
+    MISS_RATE,
+    OFFSETS,
+    PIXELS,
+    RACE,
+    REFRESH,
+    WAITS,
+)
 
 CHANGES = {
     "As assumed": {},
     "Throttle on frames in flight": {"throttle": "in_flight"},
     "2 buffers": {"buffers": 2},
     "4 buffers": {"buffers": 4},
+    "Flip lead of 500 µs": {"flip_lead_us": 500},
     "720p scanlines": {"resolution": "720p"},
     "No scanline rounding": {"lines": 20_000},
     "Gamma loads": {"distribution": "gamma"},
@@ -27,13 +36,22 @@ CHANGES = {
 }
 
 
-def run(study: Path, miss_rate: float = 0.001) -> tuple[xr.DataTree, framepace.Fit]:
-    """Stores the sweep and the recommendations beside the study."""
+def store_sweep(study: Path) -> xr.DataTree:
     tree = framepace.sweep(study)
-    fit = framepace.fit(tree, miss_rate=miss_rate)
     packed = {node.path: {name: {"zlib": True} for name in node.data_vars} for node in tree.leaves}
     tree.to_netcdf(study.with_suffix(".nc"), engine="h5netcdf", encoding=packed)
-    fit.to_dataframe().to_csv(study.with_suffix(".csv"), index=False, lineterminator="\n")
+    return tree
+
+
+def store_table(recommendations: pd.DataFrame, study: Path) -> None:
+    recommendations.to_csv(study.with_suffix(".csv"), index=False, lineterminator="\n")
+
+
+def run(study: Path, miss_rate: float = MISS_RATE) -> tuple[xr.DataTree, framepace.Fit]:
+    """Stores the sweep and the recommendations beside the study."""
+    tree = store_sweep(study)
+    fit = framepace.fit(tree, miss_rate=miss_rate)
+    store_table(fit.to_dataframe(), study)
     return tree, fit
 
 
@@ -61,28 +79,18 @@ def margin() -> None:
 
 
 def race() -> None:
-    tree, fit = run(RACE / "study.toml", 0.01)
+    tree, fit = run(RACE / "study.toml", LOOSE_MISS_RATE)
     plots.save(plots.frontier(tree, fit=fit, select={"correlation": 0.99}), RACE / "frontier.png")
-    plots.save(plots.offset_over_time(fit, select={"correlation": 0.99}), RACE / "over-time.png")
-
-
-def _latency_against_refill() -> Figure:
-    subplots = Subplots(None)
-    [panel] = subplots.panels
-    styles = zip(PALETTE, "os^x", ("-", "-", "-", ":"), strict=False)
-    for (name, latency_ms), (colour, marker, line) in zip(
-        findings.wait_latencies_ms().items(), styles, strict=False
-    ):
-        subplots.add_to_legend(name, *panel.plot(latency_ms, color=colour, marker=marker, linestyle=line))
-    subplots.label(panel, "PFP refill cost (µs)", "Mean latency (ms)")
-    return subplots.finish(
-        "Latency at the recommended offset, by kind of wait", "At most 0.1 % of frames missed."
-    )
+    # A short run, so that single frames can be seen.
+    [auto] = (each for each in fit.by_scenario()[-1] if each.policy == "auto")
+    short_run = fit.study.changed({"frames": 600})
+    figure = plots.offset_over_time(short_run, policy="auto", select=auto.scenario | auto.settings)
+    plots.save(figure, RACE / "over-time.png")
 
 
 def waits() -> None:
     fits = {study.stem: run(study)[1] for study in sorted(WAITS.glob("*.toml"))}
-    plots.save(_latency_against_refill(), WAITS / "latency.png")
+    plots.save(figures.latency_against_refill(), WAITS / "latency.png")
     plots.save(plots.timeline(fits["wait"], frames=3, select={"pfp_refill_us": 1000}), WAITS / "timeline.png")
 
 
@@ -93,24 +101,31 @@ def assumptions() -> None:
         for change, choices in CHANGES.items()
         for policy in study.policy
     ]
-    pd.concat(tables).to_csv(ASSUMPTIONS / "study.csv", index=False, lineterminator="\n")
-    shifts_us = findings.lead_shifts_us()
-    subplots = Subplots(None, widths=(1, 1), shared=True)
-    for panel, (policy, shift_us), colour in zip(subplots.panels, shifts_us.items(), PALETTE, strict=False):
-        panel.barh(range(len(shift_us)), shift_us, color=colour)
-        for row in shift_us.isna().to_numpy().nonzero()[0]:
-            panel.text(0, row, "target not met ", ha="right", va="center", fontsize="small")
-        panel.set_yticks(range(len(shift_us)), shift_us.index)
-        panel.set_ylim(len(shift_us) - 0.5, -0.5)
-        subplots.label(panel, "Extra lead or margin needed (µs)", title=policy)
-    figure = subplots.finish(
-        "How each assumption moves the recommendation", "At most 0.1 % of frames missed."
-    )
-    plots.save(figure, ASSUMPTIONS / "shifts.png")
+    store_table(pd.concat(tables), ASSUMPTIONS / "study.toml")
+    plots.save(figures.assumption_shifts(), ASSUMPTIONS / "shifts.png")
+
+
+def refresh() -> None:
+    for study in sorted(REFRESH.glob("*.toml")):
+        run(study)
+    plots.save(figures.latency_by_display(), REFRESH / "displays.png")
+    plots.save(figures.running_slow(), REFRESH / "running-slow.png")
+
+
+def pixels() -> None:
+    for study in sorted(PIXELS.glob("*.toml")):
+        store_sweep(study)
+    plots.save(figures.latency_by_scaler(), PIXELS / "scalers.png")
+
+
+def animation() -> None:
+    study = ANIMATION / "study.toml"
+    store_table(framepace.fit(study, miss_rate=MISS_RATE).to_dataframe(), study)
+    plots.save(figures.latency_against_animation_error(), ANIMATION / "windows.png")
 
 
 if __name__ == "__main__":
-    for rebuild in (offsets, margin, race, waits, assumptions):
+    for rebuild in (offsets, margin, race, waits, assumptions, refresh, pixels, animation):
         print(f"Rebuilding {rebuild.__name__}", flush=True)
         rebuild()
     findings.write()
