@@ -123,3 +123,28 @@ def test_commands_import_only_what_they_need(study, released, tmp_path):
     ]:
         ended = run_without(unneeded, *arguments)
         assert ended.returncode == 0, ended.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("fit --fps 0", "--fps: should be"),
+        ("fit --fps 45 --refresh-hz 60", "set --refresh-hz to a multiple of 45"),
+        ("fit --resolution 4k", "--resolution: should be"),
+        ("fit --min-pixel-share 3", "--min-pixel-share: should be"),
+        ("export --fps 0 -o pacer.h", "--fps: should be"),
+        ("explain --cpu-scale -1", "--cpu-scale: should be"),
+        ("explain --set fps=0", "frame.fps: should be"),
+    ],
+)
+def test_a_mistake_is_named_as_it_was_typed(command, tmp_path, monkeypatch, words, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "game.csv").write_text("gpu_graphics_ms\n" + "5\n6\n" * 50)
+    ended = command(*words.split(), "game.csv")
+    assert ended.returncode == 2
+    assert message in ended.stderr
+
+
+def test_a_mistake_in_a_file_keeps_its_key_beside_the_option(command, study):
+    study.write_text(STUDY + "[frame]\nfps = 0", "utf-8")
+    assert "frame.fps: should be" in command("fit", study, "--fps", 30).stderr

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import re
 import sys
 from collections import Counter
 from typing import Any
@@ -23,12 +24,14 @@ from framepace.cli.validate import validate
 from framepace.sweeps.base.errors import InputError
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+_STUDY_KEY = re.compile(r"\b(?:display|frame|workload|scaling|run)\.(\w+)")
 
 
 class _Command(TyperCommand):
-    """Refuses a second value for an option that takes one, where Typer would drop the first."""
+    """Typer keeps its context's class private, so `ctx` has no type here."""
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:  # Typer keeps the context's class private
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuses a second value for an option that takes one, where Typer would drop the first."""
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option, times in Counter(given).items():
             if times > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
@@ -36,6 +39,18 @@ class _Command(TyperCommand):
                     f"{max(option.opts, key=len)} takes one value, and is given {times}; keep one"
                 )
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> object:
+        """Calls a study key by the option that stands for it, unless a file or `--set` gave the key."""
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            if not _STUDY_KEY.match(str(error)):  # a file's mistakes start with its name
+                raise
+            flags = {each.name: each.opts[0] for each in self.params if isinstance(each, TyperOption)}
+            for each in ctx.params.get("assigned") or ():
+                flags.pop(each.partition("=")[0].strip().rpartition(".")[2], None)
+            raise InputError(_STUDY_KEY.sub(lambda key: flags.get(key[1], key[0]), str(error))) from None
 
 
 app = typer.Typer(

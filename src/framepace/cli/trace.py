@@ -108,7 +108,7 @@ def trace(
     policy: Annotated[
         str | None, typer.Option(help="The policy, where the study has several. For a capture, its kind.")
     ] = None,
-    assignments: Annotated[
+    assigned: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Pick or change a parameter.")
     ] = None,
     device: Annotated[int, typer.Option(help="Which virtual device.")] = 0,
@@ -142,7 +142,7 @@ def trace(
     cpu_from: CpuFromOption = None,
 ) -> None:
     """Trace one setting on one device, frame by frame."""
-    choices = study_values(assignments)
+    choices = study_values(assigned)
     # First, so that its files are known to be inputs.
     setting = _setting(source, policy, choices, capture_options(stream, column, cpu_ms, gpu_ms, cpu_from))
     from framepace.export.chrome_trace import CHROME_TRACE, MAX_EXPORTED_FRAMES, chrome_trace
