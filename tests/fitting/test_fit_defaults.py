@@ -302,3 +302,16 @@ def test_scaling_under_variable_refresh_keeps_pixels_too():
 def test_the_heaviest_level_decides_even_where_none_misses():
     levels = [game(gpu_ms, noise=0, frames=200, name=f"{gpu_ms}.csv") for gpu_ms in (5, 9, 7)]
     assert framepace.fit(levels, period=1, **FIXED).best.decided_by == "9.csv"
+
+
+def test_auto_is_judged_by_its_latency_in_long_play():
+    """Rare hitches that an earlier start would save make it ever more cautious."""
+    capture = game(noise=0.1, frames=6000)
+    capture.loads_us[[2500, 4000, 5500], 3] = 16_000
+    fitted = framepace.fit(capture, policies=["auto"], max_period=1)
+    tried = fitted.trials.query("step == 'scan' and load_scale == 1")
+    grid = replayed(fitted.grid(fitted.best), Recording.of(capture))
+    grid = grid.with_values(target_miss_rate=tried.target_miss_rate.tolist())
+    once, at_length = measure([grid, grid.with_run(frames=18 * capture.frames)])
+    assert (at_length.latency_mean_us > 1.1 * once.latency_mean_us).any()
+    assert (at_length.latency_mean_us <= 1.021 * tried.latency_mean_us).all()

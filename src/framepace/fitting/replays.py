@@ -1,5 +1,6 @@
 """Plays a capture: whole, a stretch at a time, and at the lighter and heavier loads of play that it lacks."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,6 +15,7 @@ STRETCHES, WHOLE = 4, -1
 _MOST_FRAMES_IN_ORDER = 100_000  # in a search, which samples a longer capture
 _SAMPLED_STRETCHES, _SAMPLED_STRETCH_FRAMES = 64, 3_600
 _LEARNING_FRAMES = 1_200  # before a stretch, so that a policy meets it as it does in the whole capture
+_LONG_PLAY_FRAMES = 108_000  # an hour at 30 fps
 _RANDOM_DEVICES = 8
 
 # benchmarks/held_out.py chose these.
@@ -95,6 +97,16 @@ class Replay:
         warmup = min(len(rows), _LEARNING_FRAMES)
         loads_us = recording.loads_us.take(np.arange(rows.start - warmup, rows.stop), axis=0, mode="wrap")
         return replayed(grid, replace(recording, loads_us=loads_us)).with_run(warmup=warmup, frames=len(rows))
+
+    def played_at_length(self, grid: Grid, stretch: int = WHOLE) -> Grid:
+        """The grid on those rows over and over, as in long play. Of more rows than that, on an even sample."""
+        rows = self.rows(stretch)
+        loads_us = self.recording.loads_us[rows.start : rows.stop]
+        if len(rows) > _LONG_PLAY_FRAMES:
+            parts = np.array_split(loads_us, _LONG_PLAY_FRAMES // _SAMPLED_STRETCH_FRAMES)
+            loads_us = np.concatenate([each[:_SAMPLED_STRETCH_FRAMES] for each in parts])
+        frames = len(loads_us) * math.ceil(_LONG_PLAY_FRAMES / len(loads_us))
+        return replayed(grid, replace(self.recording, loads_us=loads_us)).with_run(frames=frames)
 
     def shifted(self, grid: Grid, stretch: int) -> Grid:
         """The grid with a dimension for `load_scales`. A study's own load steps leave no room for a shift."""

@@ -21,6 +21,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 _POSITIONS = 2**24  # more than any family has
+_TOLERATED_DRIFT = 1.02  # of latency, from one play of a capture to long play
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +133,16 @@ class Request(NamedTuple):
     stretch: int = WHOLE
 
 
+def _with_drift(once: Measures, at_length: Measures, as_recorded: Bools) -> Measures:
+    """A setting whose latency climbs in long play has the latency of long play."""
+    climbs = as_recorded & (at_length.latency_mean_us > _TOLERATED_DRIFT * once.latency_mean_us)
+    return replace(
+        once,
+        latency_mean_us=np.where(climbs, at_length.latency_mean_us, once.latency_mean_us),
+        latency_p99_us=np.where(climbs, at_length.latency_p99_us, once.latency_p99_us),
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Experiment:
     """Some families of settings, what they are played on, and their trials so far."""
@@ -152,19 +163,37 @@ class Experiment:
             )
         ]
 
-    def rows(self, request: Request, number: int, capture: int, grid: Grid, measured: Measures) -> Trials:
+    def long_play(self, request: Request, capture: int) -> Grid | None:
+        """For a policy that steers by its own misses, which can take far longer than a capture to settle."""
+        family = self.families[request.family]
+        if not self.replays or family.key != "target_miss_rate":
+            return None
+        return self.replays[capture].played_at_length(family.cells(request.positions), request.stretch)
+
+    def rows(
+        self,
+        request: Request,
+        number: int,
+        capture: int,
+        grid: Grid,
+        measured: Measures,
+        at_length: Measures | None,
+    ) -> Trials:
+        """`at_length` is from `long_play`, with a row for each position."""
         index = dict(zip(grid.axes, np.indices(grid.shape).reshape(-1, grid.cells), strict=True))
+        place = np.full(grid.cells, index.get(self.families[request.family].key or "", 0))
+        if at_length is not None:
+            measured = _with_drift(measured, at_length[place], np.equal(index.get("step_scale", 0), 0))
         frames = (
             len(self.replays[capture].rows(request.stretch))
             if self.replays
             else request.devices * grid.run.frames
         )
-        position = np.array(request.positions)[index.get(self.families[request.family].key or "", 0)]
         keys = (
             request.step,
             number,
             request.family,
-            position,
+            np.array(request.positions)[place],
             request.devices,
             frames,
             capture,
@@ -186,7 +215,15 @@ def try_out(wanted: Sequence[tuple[Experiment, Sequence[Request]]], executor: Ex
         for capture, grid in enumerate(experiment.grids(request))
     ]
     tables = [[experiment.trials] for experiment, _ in wanted]
-    results = measure([play[-1] for play in plays], executor)
-    for (place, request, number, capture, grid), measured in zip(plays, results, strict=True):
-        tables[place].append(wanted[place][0].rows(request, number, capture, grid, measured))
+    long_plays = {
+        at: grid
+        for at, (place, request, _, capture, _) in enumerate(plays)
+        if (grid := wanted[place][0].long_play(request, capture)) is not None
+    }
+    results = measure([*(play[-1] for play in plays), *long_plays.values()], executor)
+    at_length = dict(zip(long_plays, results[len(plays) :], strict=True))
+    for at, (place, request, number, capture, grid) in enumerate(plays):
+        tables[place].append(
+            wanted[place][0].rows(request, number, capture, grid, results[at], at_length.get(at))
+        )
     return [Trials.joined(each) for each in tables]
