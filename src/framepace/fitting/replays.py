@@ -99,7 +99,7 @@ class Replay:
         return replayed(grid, replace(recording, loads_us=loads_us)).with_run(warmup=warmup, frames=len(rows))
 
     def played_at_length(self, grid: Grid, stretch: int = WHOLE) -> Grid:
-        """The grid on those rows over and over, as in long play. Of more rows than that, on an even sample."""
+        """The grid on those rows over and over, as in long play. A longer capture is sampled evenly."""
         rows = self.rows(stretch)
         loads_us = self.recording.loads_us[rows.start : rows.stop]
         if len(rows) > _LONG_PLAY_FRAMES:

@@ -203,7 +203,7 @@ def _as_logged(source: Source, changes: Mapping[str, object]) -> Source:
         f"The log ran at period {hardware.period}; --current-period sets the baseline's.",
     ]
     if hardware.variable_refresh and changes["vrr_min_hz"] is None:
-        notes.append("Give --vrr-min-hz to fit for variable refresh: this answer is for a fixed display.")
+        notes.append("Without --vrr-min-hz, this answer is for a fixed display.")
     study = source.study.changed({key: value for key, value in found.items() if value is not None})
     return source._replace(study=study, notes=[" ".join(notes)])
 
