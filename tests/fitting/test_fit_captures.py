@@ -123,13 +123,13 @@ def test_an_overloaded_capture_is_explained(tmp_path, run):
     [
         ("--fps=50", "50 fps"),
         ("--policy=fixd", "'fixed'"),
-        ("--period=9", "period"),
-        ("--gpu-scale=-1", "gpu_scale"),
+        ("--period=9", "--period"),
+        ("--gpu-scale=-1", "--gpu-scale"),
         ("--max-period=0", "--max-period"),
         ("--current-period=8", "--current-period"),
         ("--max-latency-ms=-2", "--max-latency-ms"),
-        ("--min-pixel-share=1.5", "min_pixel_share"),
-        ("--vrr-min-hz=200", "vrr_min_hz"),
+        ("--min-pixel-share=1.5", "--min-pixel-share"),
+        ("--vrr-min-hz=200", "--vrr-min-hz"),
     ],
 )
 def test_a_bad_option_is_named(tmp_path, run, option, named):
