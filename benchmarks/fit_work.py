@@ -31,10 +31,10 @@ def main() -> None:
     given = parser.parse_args()
     run_on_threads, work = framepace.fit.__kwdefaults__["executor"], []
 
-    def counting(tasks, on_outcome):
+    def counting(tasks, on_result):
         tasks = list(tasks)
         work.extend(task.device_frames for task in tasks)
-        run_on_threads(tasks, on_outcome)
+        run_on_threads(tasks, on_result)
 
     with tempfile.TemporaryDirectory() as folder:
         paths = [

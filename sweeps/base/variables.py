@@ -26,7 +26,7 @@ class Variable:
         return {"units": self.units, "long_name": self.label, "description": self.description}
 
 
-class Limits(NamedTuple):
+class ConfidenceLimits(NamedTuple):
     """95 % confidence limits."""
 
     low: Floats
@@ -54,9 +54,9 @@ class Totals(Protocol):
     @property
     def latency_max_us(self) -> Floats: ...
     @property
-    def miss_limits(self) -> Limits: ...
+    def miss_limits(self) -> ConfidenceLimits: ...
     @property
-    def latency_limits(self) -> Limits: ...
+    def latency_limits(self) -> ConfidenceLimits: ...
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def contradicted_by_other_columns(rows: Rows, layout: Layout) -> str | None:
     roles = [Role.INTERVAL] if rows.has(Role.INTERVAL) else filter(rows.has, STAGES)
     frame_ms = max((_mean_ms(rows[role][: len(sample)]) for role in roles), default=0.0)
     longest_step_ms = 1.5 * frame_ms if rows.has(Role.INTERVAL) else max(_TIMER_MS, _TIMER_STAGES * frame_ms)
-    evidence = []
+    signs = []
     for position, name in enumerate(layout.header):
         is_own_clock = position == mapped.get(Role.TIME)
         if position in mapped.values() and not is_own_clock:
@@ -69,7 +69,7 @@ def contradicted_by_other_columns(rows: Rows, layout: Layout) -> str | None:
             unit, clock = "s", _seconds(cells)
         elif _COUNTER_NAME.fullmatch(fold(name)) or _GROUP_NAME.fullmatch(fold(name)):
             if (frames := _frames_per_row(fold(name), _numbers(cells, decimal))) >= 2:
-                evidence.append(f"by its column '{name}', a row stands for {frames:g} frames")
+                signs.append(f"by its column '{name}', a row stands for {frames:g} frames")
             continue
         elif is_own_clock or (_CLOCK_NAME.search(fold(name)) and not _TICKS_NAME.search(fold(name))):
             clock = _numbers(cells, decimal)
@@ -78,12 +78,12 @@ def contradicted_by_other_columns(rows: Rows, layout: Layout) -> str | None:
         if (step_ms := _step_ms(clock, unit, frame_ms)) is None:
             continue
         if step_ms > longest_step_ms:
-            evidence.append(f"by its column '{name}', a row stands for {step_ms:,.0f} ms")
+            signs.append(f"by its column '{name}', a row stands for {step_ms:,.0f} ms")
         elif rows.has(Role.INTERVAL):
             return None  # the intervals add up to a clock, which settles it
-    if not evidence:
+    if not signs:
         return None
-    return f"the rows are samples or means, not per frame: {evidence[0]}. {CAPTURE_AGAIN}"
+    return f"the rows are samples or means, not per frame: {signs[0]}. {CAPTURE_AGAIN}"
 
 
 def _numbers(cells: list[str], decimal: str) -> Times:

@@ -43,7 +43,7 @@ def _source(function: FunctionType) -> str | None:
     return None
 
 
-def _literal(value: Any) -> str:
+def _literal(value: object) -> str:
     if isinstance(value, np.ndarray | np.generic):
         return f"__import__('numpy').array({_literal(value.tolist())}, {str(value.dtype)!r})[()]"
     if isinstance(value, tuple | list) and not hasattr(value, "_fields"):
@@ -54,7 +54,7 @@ def _literal(value: Any) -> str:
 class _Relink(ast.NodeTransformer):
     """Points a function's outside names at the file's own copies."""
 
-    def __init__(self, outside: dict[str, Any], bind: Callable[[str, Any], str]) -> None:
+    def __init__(self, outside: dict[str, object], bind: Callable[[str, object], str]) -> None:
         self._outside, self._bind = outside, bind
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
@@ -70,16 +70,16 @@ class _Relink(ast.NodeTransformer):
 
 
 class PolicySource:
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., object]) -> None:
         self.runnable = True  # false where some function's source is lost, so that bytecode stands for it
         self.modules: set[ModuleType] = set()  # the user's own, which the function draws on
-        self._values: dict[str, Any] = {}
+        self._values: dict[str, object] = {}
         self._statements: list[str] = []
         self.name = self._bind(function.__name__, function)
         self.text = "\n\n".join(self._statements) + "\n"
         self.digest = sha256(self.text.encode()).hexdigest()
 
-    def _bind(self, name: str, value: Any) -> str:
+    def _bind(self, name: str, value: object) -> str:
         while self._values.get(name, value) is not value:
             name += "_"
         if name not in self._values:

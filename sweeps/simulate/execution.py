@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +35,7 @@ def run_on_threads(tasks: Iterable[Task], on_result: OnTaskResult) -> None:
     def boxed(task: Task) -> list[tuple[Task, TaskResult]]:
         return [(task, perform(task, stop))]
 
-    def unbox(key: Any, box: list[tuple[Task, TaskResult]], *_: Any) -> None:
+    def unbox(key: object, box: list[tuple[Task, TaskResult]], *_: object) -> None:
         on_result(*box.pop())  # Dask keeps the box until the graph ends
 
     waiting = iter(tasks)

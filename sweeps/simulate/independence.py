@@ -27,8 +27,8 @@ _LITTLE_GAIN = 1.4  # of the 2 that twice as many independent frames would give
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What stands behind each cell's figures. Each array has an entry for each cell."""
+class EffectiveSample:
+    """What each cell's frames are worth, given how they depend on each other. Arrays are by cell."""
 
     frames: Floats  # the number that the batches' variance may be divided by
     degrees_of_freedom: Floats
@@ -133,7 +133,7 @@ def batch_frames(values: Parameters, run: Run) -> int:
     return _batch_frames(values["capture"] is not None and values["replay"] == "in_order", run)
 
 
-def evidence_of(grid: Grid, frames: Floats, batches: Floats) -> Evidence:
+def effective_sample(grid: Grid, frames: Floats, batches: Floats) -> EffectiveSample:
     """`frames` and `batches` are those counted in each cell."""
     run, capture = grid.run, grid.parameters["capture"]
     in_order = grid.along(lambda replay: bool(capture) and replay == "in_order", "replay")
@@ -148,7 +148,7 @@ def evidence_of(grid: Grid, frames: Floats, batches: Floats) -> Evidence:
         recorded = grid.by_cell(grid.along(lambda each: len(each.loads_us), "capture"))
         played_once = np.minimum(worth, np.minimum(frames / run.devices, recorded))
         worth = np.where(grid.by_cell(in_order), played_once, 1 / (1 / worth + 1 / recorded))
-    return Evidence(
+    return EffectiveSample(
         frames=worth,
         degrees_of_freedom=np.where(batches > 1, np.maximum(np.rint((batches - 1) / understatement), 1), 0),
         burst_share=np.minimum(grid.by_cell(burst_frames) / frames, 1),

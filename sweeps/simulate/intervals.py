@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ..base.variables import Floats, Limits
-from .independence import Evidence
+from ..base.variables import ConfidenceLimits, Floats
+from .independence import EffectiveSample
 
 _TAIL = 0.025
 _NORMAL_QUANTILE = float(special.ndtri(1 - _TAIL))
@@ -32,8 +32,8 @@ def batch_mean(sums: Mapping[str, Floats], name: str) -> BatchMean:
     return BatchMean(mean, variance)
 
 
-def _student_t(evidence: Evidence) -> Floats:
-    distinct, which = np.unique(evidence.degrees_of_freedom, return_inverse=True)
+def _student_t(sample: EffectiveSample) -> Floats:
+    distinct, which = np.unique(sample.degrees_of_freedom, return_inverse=True)
     return np.where(distinct > 0, special.stdtrit(distinct, 1 - _TAIL), _NORMAL_QUANTILE)[which]
 
 
@@ -43,28 +43,30 @@ def _with_a_burst(events: Floats, others: Floats, burst: Floats) -> tuple[Floats
     return (events + burst) / weight, others / weight
 
 
-def rate_limits(rate: BatchMean, evidence: Evidence) -> Limits:
+def rate_limits(rate: BatchMean, sample: EffectiveSample) -> ConfidenceLimits:
     """Limits on the number of independent frames that would vary as much (Korn and Graubard)."""
     clustering = np.fmax(np.nan_to_num(rate.variance / (rate.mean * (1 - rate.mean)), posinf=1), 1)
-    trials = evidence.frames / clustering * (_NORMAL_QUANTILE / _student_t(evidence)) ** 2
+    trials = sample.frames / clustering * (_NORMAL_QUANTILE / _student_t(sample)) ** 2
     events, others = rate.mean * trials, (1 - rate.mean) * trials
-    burst = np.maximum(evidence.burst_share * trials, 1)
+    burst = np.maximum(sample.burst_share * trials, 1)
     more_others, fewer_events = _with_a_burst(others, events, burst)
     low = special.betaincinv(fewer_events, more_others, _TAIL)
     high = special.betaincinv(*_with_a_burst(events, others, burst), 1 - _TAIL)
-    return Limits(np.where(rate.mean == 0, 0, low), np.where(rate.mean == 1, 1, high))
+    return ConfidenceLimits(np.where(rate.mean == 0, 0, low), np.where(rate.mean == 1, 1, high))
 
 
 def latency_limits(
-    latency: BatchMean, evidence: Evidence, frame_variance: Floats, miss_rate: Floats, miss_cost_us: Floats
-) -> Limits:
+    latency: BatchMean,
+    sample: EffectiveSample,
+    frame_variance: Floats,
+    miss_rate: Floats,
+    miss_cost_us: Floats,
+) -> ConfidenceLimits:
     """`miss_cost_us` is about what a miss adds to its frame. A single batch's frames count as independent."""
-    variance = np.where(np.isnan(latency.variance), frame_variance, latency.variance) / evidence.frames
-    seen_us = _student_t(evidence) * np.sqrt(variance)
-    rise_us = evidence.burst_share * miss_cost_us
+    variance = np.where(np.isnan(latency.variance), frame_variance, latency.variance) / sample.frames
+    seen_us = _student_t(sample) * np.sqrt(variance)
+    rise_us = sample.burst_share * miss_cost_us
     # Only misses that cease, or a lighter load, can bring latency down.
-    fall_us = evidence.burst_share * np.maximum(
-        miss_cost_us * miss_rate, latency.mean * evidence.slow_variation
-    )
+    fall_us = sample.burst_share * np.maximum(miss_cost_us * miss_rate, latency.mean * sample.slow_variation)
     down_us, up_us = (each + np.hypot(seen_us, _NORMAL_QUANTILE * each) for each in (fall_us, rise_us))
-    return Limits(np.maximum(latency.mean - down_us, 0), latency.mean + up_us)
+    return ConfidenceLimits(np.maximum(latency.mean - down_us, 0), latency.mean + up_us)

@@ -11,7 +11,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from framepace.kernels import job
 from framepace.kernels.job import Job, Machine, Settings, Workloads
@@ -41,23 +41,23 @@ def _declared(values: Parameters, count: int, reach: Reach, *tables: type[Table]
     return {name: np.full(count, value, dtype) for name, value in fields.items()}
 
 
-def _columns(count: int, entries: list[Any], dtype: Any = np.float64) -> NDArray[Any]:
+def _columns(count: int, entries: list[ArrayLike], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     table = np.empty((count, len(entries)), dtype)
     for index, entry in enumerate(entries):
         table[:, index] = entry
     return table
 
 
-def _refill_us(wait: AnyWait, values: Parameters) -> Any:
+def _refill_us(wait: AnyWait, values: Parameters) -> ArrayLike:
     return reduce(np.maximum, (values[f"{engine}_refill_us"] for engine in wait.stalls), 0)
 
 
-def _flush_us(wait: AnyWait, values: Parameters) -> Any:
+def _flush_us(wait: AnyWait, values: Parameters) -> ArrayLike:
     return sum(values[f"{cache}_flush_us"] for cache in set(getattr(wait, "flush", ())))
 
 
 def _settings(values: Parameters, cells: NDArray[np.int64], machine: Machine) -> Settings:
-    def each(value: Any, dtype: Any = np.int64) -> NDArray[Any]:
+    def each(value: ArrayLike, dtype: DTypeLike = np.int64) -> NDArray[Any]:
         return np.full(len(cells), value, dtype)
 
     fraction = values.get("offset_fraction")
@@ -107,12 +107,14 @@ def _factor_tables(
 
 
 def _workloads(values: Parameters, cells: NDArray[np.int64]) -> Workloads:
-    def each(value: Any, dtype: Any = np.float64) -> NDArray[Any]:
+    def each(value: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         return np.full(len(cells), value, dtype)
 
     timed_work = values["gpu_program"].timed_work if "gpu_program" in values else []
 
-    def by_channel(of_stage: Callable[[str], Any], of_work: Callable[[Work], Any]) -> NDArray[np.float64]:
+    def by_channel(
+        of_stage: Callable[[str], ArrayLike], of_work: Callable[[Work], Any]
+    ) -> NDArray[np.float64]:
         return _columns(len(cells), [*map(of_stage, STAGES), *map(of_work, timed_work)])
 
     capture, every = values["capture"], values["step_every_frames"]

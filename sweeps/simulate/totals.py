@@ -7,11 +7,11 @@ import numpy as np
 
 from framepace.kernels.tally import SUMS, Tally
 
-from ..base.variables import Floats, Limits
+from ..base.variables import ConfidenceLimits, Floats
 from ..study.grid import Grid, Region
 from ..study.parameters import value_of
 from ..study.timing import timing_of
-from .independence import Evidence, evidence_of
+from .independence import EffectiveSample, effective_sample
 from .intervals import batch_mean, latency_limits, rate_limits
 
 _USUAL_MEMORY_FRAMES = 32
@@ -82,12 +82,12 @@ class GridTotals:
         return np.where(self["frames"] > 0, self._latency_max_us, np.nan)
 
     @cached_property
-    def _evidence(self) -> Evidence:
-        return evidence_of(self._grid, self["frames"], self["batches"])
+    def _sample(self) -> EffectiveSample:
+        return effective_sample(self._grid, self["frames"], self["batches"])
 
     @cached_property
-    def miss_limits(self) -> Limits:
-        return rate_limits(batch_mean(self._sums, "missed"), self._evidence)
+    def miss_limits(self) -> ConfidenceLimits:
+        return rate_limits(batch_mean(self._sums, "missed"), self._sample)
 
     def _miss_cost_us(self) -> Floats:
         """An interval, or a spike and the earlier starts that a policy makes while it remembers one."""
@@ -101,10 +101,10 @@ class GridTotals:
         return np.maximum(self._interval_us, spike_us + earlier_us)
 
     @cached_property
-    def latency_limits(self) -> Limits:
+    def latency_limits(self) -> ConfidenceLimits:
         return latency_limits(
             batch_mean(self._sums, "latency"),
-            self._evidence,
+            self._sample,
             self.latency_variance,
             self.mean("missed"),
             miss_cost_us=self._miss_cost_us(),

@@ -18,14 +18,14 @@ def _line(name: str, content: bytes) -> str:
 
 def drawn_figures(folder: Path) -> list[Path]:
     """The pictures that a report drew, and that nobody has changed since."""
-    listing = folder / FIGURES / _LIST
-    if not listing.is_file():
+    list_file = folder / FIGURES / _LIST
+    if not list_file.is_file():
         return []
-    lines = set(listing.read_text("utf-8", "replace").splitlines())
+    lines = set(list_file.read_text("utf-8", "replace").splitlines())
     names = {line.partition("\t")[0] for line in lines}
     return [
         path
-        for path in listing.parent.iterdir()
+        for path in list_file.parent.iterdir()
         if path.name in names and path.is_file() and not path.is_symlink()
         # The first release listed names alone.
         if path.name in lines or _line(path.name, path.read_bytes()) in lines

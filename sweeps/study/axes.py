@@ -110,14 +110,14 @@ Value = TypeVar("Value")
 OneOrMany: TypeAlias = Value | list[Value] | Range
 
 
-def sweepable(kind: Any, convert: Callable[[Any], Any] = lambda value: value) -> Any:
+def sweepable(kind: Any, convert: Callable[[object], object] = lambda value: value) -> Any:
     """A validator that leaves one checked value or a list of them. `convert` sees each value first."""
 
     @cache
-    def adapter() -> TypeAdapter[list[Any]]:
+    def adapter() -> TypeAdapter[list[object]]:
         return TypeAdapter(list[kind], config=Table.model_config)
 
-    def validate(given: Any) -> Any:
+    def validate(given: Any) -> object:
         if given is None:  # which a table takes for a key left out
             return None
         if isinstance(given, np.ndarray | np.generic):
@@ -137,36 +137,36 @@ def sweepable(kind: Any, convert: Callable[[Any], Any] = lambda value: value) ->
     return PlainValidator(validate)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def number(low: float, high: float, *, below: bool = False, above: bool = False) -> Any:
+def number(low: float, high: float, *, below: bool = False, above: bool = False) -> object:
     """A sweepable number in a range, whose ends `below` and `above` leave out."""
     limits: dict[str, Any] = {"gt" if above else "ge": low, "lt" if below else "le": high}
     return sweepable(Annotated[float, Field(**limits)])
 
 
-def as_integer(given: Any) -> Any:
+def as_integer(given: object) -> object:
     """Reads 1e6 as a million, and leaves anything that is not a whole number alone."""
     value = _plain(given)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def whole_number(low: int, high: int) -> Any:
+def whole_number(low: int, high: int) -> object:
     return sweepable(Annotated[int, Field(ge=low, le=high)], as_integer)
 
 
-def microseconds(high: int, low: int = 0) -> Any:
+def microseconds(high: int, low: int = 0) -> object:
     """A sweepable time, rounded to a microsecond as the model's times are."""
 
-    def convert(value: Any) -> Any:
+    def convert(value: object) -> object:
         return round(value) if isinstance(value, float) and low <= value < math.inf else value
 
     return sweepable(Annotated[int, Field(ge=low, le=high)], convert)
 
 
-def parse_rate(given: Any) -> Any:
+def parse_rate(given: Value) -> Value | float:
     """Reads "0.1%" as 0.001, and leaves numbers alone."""
     if not isinstance(given, str):
         return given
@@ -182,6 +182,6 @@ def folder_of(info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", ""))
 
 
-def values_of(parameter: Any) -> list[Any]:
+def values_of(parameter: object) -> list[Any]:
     """Every value that a validated parameter takes."""
     return parameter if isinstance(parameter, list) else [parameter]

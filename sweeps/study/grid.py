@@ -110,7 +110,7 @@ class Grid:
         """An array that broadcasts to the grid's shape, with an entry for each cell."""
         return np.full(self.shape, values).ravel()
 
-    def with_values(self, **parameters: Any) -> "Grid":
+    def with_values(self, **parameters: object) -> "Grid":
         """The grid with some parameters replaced, unchecked. Lists make dimensions; values remove them."""
         return replace(self, parameters={**self.parameters, **parameters})
 

@@ -1,7 +1,7 @@
 """The `[workload]` table of a study."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
@@ -28,10 +28,10 @@ Distribution = Annotated[OneOrMany[DistributionName] | None, sweepable(Distribut
 Scale = Annotated[OneOrMany[float], number(0, 1000)]
 
 
-def _recordings(given: Any, info: ValidationInfo) -> Any:
+def _recordings(given: object, info: ValidationInfo) -> object:
     labels = CaptureLabels()
 
-    def load(source: Any) -> Any:
+    def load(source: object) -> object:
         if isinstance(source, Capture):
             return Recording.of(source, labels.of(source.path))
         if not isinstance(source, str | Path):
@@ -41,12 +41,12 @@ def _recordings(given: Any, info: ValidationInfo) -> Any:
         options = {"stream": info.data.get("stream"), "columns": info.data.get("columns")}
         return Recording.of(read_capture(path.expanduser(), **options), labels.of(source))
 
-    def check(source: Any) -> Recording:
+    def check(source: object) -> Recording:
         if not isinstance(source, Recording):
             raise ValueError("give the capture's path, in quotes")
         return source
 
-    return sweepable(Annotated[Any, PlainValidator(check)], load).func(given)
+    return sweepable(Annotated[object, PlainValidator(check)], load).func(given)
 
 
 class Workload(Table):

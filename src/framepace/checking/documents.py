@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 from framepace.checking import wording
 from framepace.checking.results import Check
-from framepace.fitting.wording import printable
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.base.files import FileKind, check_output, write_file
+from framepace.sweeps.base.terminal import printable
 
 SUMMARY = FileKind("a check's summary", rb"## framepace check")
 JUNIT = FileKind("a check's JUnit file", rb'<\?xml[^>]*>\s*<testsuites name="framepace check"')

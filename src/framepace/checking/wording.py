@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from framepace.explaining.wording import causes_text, counted_text, stage_text
 from framepace.fitting.summary import listed, table, wrapped
-from framepace.fitting.wording import ms_text, printable, rate_text
+from framepace.fitting.wording import ms_text, rate_text
+from framepace.sweeps.base.terminal import printable
 
 if TYPE_CHECKING:
     from framepace.checking.results import Change, Check, CheckedCapture

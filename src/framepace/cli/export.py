@@ -52,13 +52,13 @@ def export(
 ) -> None:
     """Write the recommended setting as a C header, with C++ for the GDK on request."""
     from framepace.export.exporting import settings_to_ship
-    from framepace.export.fits import Request
+    from framepace.export.fits import SettingChoice
     from framepace.export.header import HEADER, c_header, check_name
 
     if not sources and not gdk:
         raise InputError("name a fit, a capture or a study; or add --gdk for a header that only logs frames")
     check_name(name)
-    request = Request(policy, assignments("--scenario", scenario, "jitter=0.1"), miss_rate, fps, period)
+    request = SettingChoice(policy, assignments("--scenario", scenario, "jitter=0.1"), miss_rate, fps, period)
     if output:
         check_output(output, HEADER)
     settings = settings_to_ship(sources or [], request)

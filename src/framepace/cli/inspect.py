@@ -17,6 +17,7 @@ from framepace.cli.capture_options import (
     StreamOption,
     capture_options,
 )
+from framepace.sweeps.base.terminal import printable
 
 if TYPE_CHECKING:
     from framepace.sweeps.captures.summary import CaptureSummary, TimeSummary
@@ -42,8 +43,7 @@ def inspect(
         typer.echo(json.dumps(asdict(summary), indent=2))
         return
     for line in _describe(summary):
-        # Names come from the file, and must not steer the terminal.
-        typer.echo("".join(char if char.isprintable() else "?" for char in line))
+        typer.echo(printable(line))
 
 
 def _describe(summary: "CaptureSummary") -> Iterator[str]:

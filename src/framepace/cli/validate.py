@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from framepace.cli.capture_options import StreamOption
+from framepace.sweeps.base.terminal import printable
 
 
 def validate(
@@ -27,5 +28,4 @@ def validate(
         typer.echo(json.dumps(result.to_dict(), indent=2))
         return
     for line in str(result).split("\n"):
-        # Names come from the file, and must not steer the terminal.
-        typer.echo("".join(char if char.isprintable() else "?" for char in line))
+        typer.echo(printable(line))

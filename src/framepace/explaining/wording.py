@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from framepace.fitting.summary import listed, table, wrapped
-from framepace.fitting.wording import ms_text, printable, rate_text
+from framepace.fitting.wording import ms_text, rate_text
+from framepace.sweeps.base.terminal import printable
 
 if TYPE_CHECKING:
     from framepace.explaining.results import Cause, Episode, Explanation, NeededScale, Stage

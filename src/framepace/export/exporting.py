@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from framepace.export.fits import Request, fitted_setting, is_captures
+from framepace.export.fits import SettingChoice, fitted_setting, is_captures
 from framepace.export.modes import Shipped
 from framepace.sweeps.base.errors import InputError, suggest
 from framepace.sweeps.store.layout import RECOMMENDATION, STORE
@@ -50,7 +50,7 @@ def _sources_by_label(arguments: Sequence[str]) -> dict[str, list[Path]]:
     return groups
 
 
-def _unpaced(request: Request) -> Shipped:
+def _unpaced(request: SettingChoice) -> Shipped:
     if request.policy or request.scenario or request.miss_rate:
         raise InputError("--policy, --scenario and --miss-rate need a fit, a capture or a study; name one")
     fps = _UNPACED_FPS if request.fps is None else request.fps
@@ -65,7 +65,7 @@ def _unpaced(request: Request) -> Shipped:
     )
 
 
-def settings_to_ship(arguments: Sequence[str], request: Request) -> list[Shipped]:
+def settings_to_ship(arguments: Sequence[str], request: SettingChoice) -> list[Shipped]:
     """A setting for each mode among the arguments; with none, offset 0 and no pacer.
 
     Parameters

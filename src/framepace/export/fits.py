@@ -8,12 +8,13 @@ from framepace.export.modes import Shipped
 from framepace.fitting import Fit, Recommendation, fit
 from framepace.fitting.saved import choose, holds_fit, without_loads
 from framepace.fitting.sources import is_study_or_result
-from framepace.fitting.wording import answer, named_text, printable, rate_text
+from framepace.fitting.wording import answer, named_text, rate_text
+from framepace.sweeps.base.terminal import printable
 from framepace.sweeps.store import changed_rules
 
 
 @dataclass(frozen=True)
-class Request:
+class SettingChoice:
     """The options of `export` that pick a setting. None leaves the saved fit's value, or `fit`'s default."""
 
     policy: str | None = None
@@ -46,7 +47,7 @@ def _summary(fitted: Fit, chosen: Recommendation) -> str:
     return summary
 
 
-def fitted_setting(sources: Sequence[Path], request: Request, label: str = "") -> Shipped:
+def fitted_setting(sources: Sequence[Path], request: SettingChoice, label: str = "") -> Shipped:
     """The recommendation of one saved fit, or of a new fit of `sources`.
 
     A saved fit is made again if the request changes what it was for, or if a rule behind the recommendation

@@ -21,7 +21,7 @@ from framepace.sweeps.simulate.execution import Executor
 from framepace.sweeps.study.grid import Grid
 
 _MOST_ROUNDS, _ATTEMPTS = 14, 5
-_FEWEST_PROBES, _REPLAY_PROBES, _WINDOWS_A_ROUND = 8, 32, 2
+_FEWEST_PROBES, _REPLAY_PROBES, _BRACKETS_A_ROUND = 8, 32, 2
 _RUNGS, _STRIDE_GROWTH = (0, 1, 2, 4), 3
 _WIDE_INTERVAL = 3  # times the width that independent misses would give
 _SHORTEST_FRAME = 0.1  # in intervals
@@ -120,7 +120,7 @@ def scan(search: Search, period: int) -> list[Request]:
     ]
 
 
-class Window(NamedTuple):
+class Bracket(NamedTuple):
     """A span of a family that may hold a setting with latency as low as `promise_us`."""
 
     promise_us: float
@@ -129,7 +129,7 @@ class Window(NamedTuple):
     last: int
 
 
-def _windows(family: Family, own: Standings, hopeful: Bools, proven: Bools) -> Iterator[Window]:
+def _brackets(family: Family, own: Standings, hopeful: Bools, proven: Bools) -> Iterator[Bracket]:
     """Each edge between pass and fail, and the dip in latency: too little margin makes frames queue."""
     last = len(own) - 1
     lowest = int(np.where(hopeful, own.latency_us, math.inf).argmin())
@@ -155,7 +155,7 @@ def _windows(family: Family, own: Standings, hopeful: Bools, proven: Bools) -> I
         gaps = (abs(own.position[row + side] - own.position[row]) - 1 for side in open_sides)
         gain_us = min(max(gaps, default=0) * family.step_us, rise_us if is_dip else math.inf)
         ends = (settled_from(row + side * (side in open_sides), side) for side in (-1, 1))
-        yield Window(own.latency_us[row] - gain_us, int(own.family[row]), *ends)
+        yield Bracket(own.latency_us[row] - gain_us, int(own.family[row]), *ends)
 
 
 def final_devices(search: Search) -> int:
@@ -182,7 +182,7 @@ def _is_decided(search: Search) -> bool:
 
 
 def refine(search: Search) -> list[Request]:
-    """Closes in on the most promising windows with ever more devices, down to a scanline."""
+    """Closes in on the most promising brackets with ever more devices, down to a scanline."""
     if _is_decided(search):
         return []
     standings, goal, final = search.standings, search.goal, final_devices(search)
@@ -190,11 +190,11 @@ def refine(search: Search) -> list[Request]:
     in_play = _is_in_play(search, standings)
     proven = standings.meets(goal) & in_play
     hopeful = proven | (in_play & (standings.low <= goal.target) & (tried_on < final))
-    windows = [
-        window
+    brackets = [
+        bracket
         for index in np.unique(standings.family)
         if (hopeful & (own := standings.family == index)).any() or search.families[index].changes_period
-        for window in _windows(search.families[index], standings[own], hopeful[own], proven[own])
+        for bracket in _brackets(search.families[index], standings[own], hopeful[own], proven[own])
     ]
     devices = int(search.trials.devices.max())
     if hopeful.any():
@@ -202,15 +202,15 @@ def refine(search: Search) -> list[Request]:
     elif math.isfinite(standings.rate[best := rank(standings, goal)[0]]):
         beside = standings[np.arange(max(best - 1, 0), min(best + 2, len(standings)))]
         span = beside.position[beside.family == standings.family[best]]
-        windows.append(Window(-math.inf, int(standings.family[best]), int(span[0]), int(span[-1])))
+        brackets.append(Bracket(-math.inf, int(standings.family[best]), int(span[0]), int(span[-1])))
     probes = _REPLAY_PROBES if search.replays else max(LANES // devices, _FEWEST_PROBES)
     bar_us, requests = _bar_us(search), dict[int, Request]()
-    for window in sorted(windows):
-        if window.promise_us > bar_us or len(requests) == _WINDOWS_A_ROUND:
+    for bracket in sorted(brackets):
+        if bracket.promise_us > bar_us or len(requests) == _BRACKETS_A_ROUND:
             break
-        known = standings.position[(standings.family == window.family) & (tried_on >= devices)].tolist()
-        if positions := sorted(set(spread(window.first, window.last, probes)).difference(known)):
-            requests.setdefault(window.family, Request(Step.REFINE, window.family, positions, devices))
+        known = standings.position[(standings.family == bracket.family) & (tried_on >= devices)].tolist()
+        if positions := sorted(set(spread(bracket.first, bracket.last, probes)).difference(known)):
+            requests.setdefault(bracket.family, Request(Step.REFINE, bracket.family, positions, devices))
     return list(requests.values())
 
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from framepace.fitting import wording
 from framepace.fitting.entries import Recommendation, Score
-from framepace.fitting.wording import ms_text, named_text, printable, rate_text
+from framepace.fitting.wording import ms_text, named_text, rate_text
 from framepace.kernels.policies.catalogue import ALL_KINDS
+from framepace.sweeps.base.terminal import printable
 
 if TYPE_CHECKING:
     from framepace.fitting.result import Fit

@@ -7,6 +7,7 @@ import numpy as np
 from framepace.fitting.entries import Formula, Holdout, Named, Recommendation, Score
 from framepace.fitting.options import FPS_TOLERANCE
 from framepace.snippets import calls_to_paste, measured_duration
+from framepace.sweeps.base.terminal import printable
 
 VERDICTS = {
     "met": "met",
@@ -26,11 +27,6 @@ def rate_text(rate: float) -> str:
 
 def ms_text(time_us: float) -> str:
     return "-" if math.isnan(time_us) else f"{time_us / 1000:z.2f} ms"
-
-
-def printable(text: object) -> str:
-    """A user's name on one line, with nothing that a terminal would obey."""
-    return "".join(letter if letter.isprintable() else "?" for letter in str(text))
 
 
 def parameter_text(value: object) -> str:

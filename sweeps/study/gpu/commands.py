@@ -155,7 +155,7 @@ COMMANDS: dict[str, type[Command]] = {
 }
 
 
-def _known_op(given: Any) -> Any:
+def _known_op(given: object) -> object:
     if isinstance(given, dict) and (op := str(given.get("op"))) not in COMMANDS:
         raise InputError(f"unknown op '{op}'. {suggest(op, COMMANDS)}")
     return given
