@@ -16,7 +16,7 @@ from framepace.fitting.ranking import Goal, Standings, rank
 from framepace.fitting.replays import replayed
 from framepace.fitting.sources import opened
 from framepace.fitting.trials import measure
-from framepace.fitting.wording import confidence
+from framepace.fitting.wording import answer, confidence
 from framepace.sweeps.captures import Capture
 from framepace.sweeps.captures.recording import Recording
 
@@ -314,4 +314,7 @@ def test_auto_is_judged_by_its_latency_in_long_play():
     grid = grid.with_values(target_miss_rate=tried.target_miss_rate.tolist())
     once, at_length = measure([grid, grid.with_run(frames=18 * capture.frames)])
     assert (at_length.latency_mean_us > 1.1 * once.latency_mean_us).any()
-    assert (at_length.latency_mean_us <= 1.021 * tried.latency_mean_us).all()
+    assert (at_length.latency_mean_us <= 1.021 * tried.long_play_latency_us).all()
+    climbing = fitted.best.model_copy(update={"latency_mean_us": 12_000, "long_play_latency_us": 15_667})
+    assert "12.00 ms (15.67 ms in long play)" in answer(climbing, 0.001)
+    assert "It saves 1.00 ms" in answer(climbing, 0.001)

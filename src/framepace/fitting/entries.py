@@ -34,6 +34,7 @@ class Score(JsonModel):
     hang_rate: Figure = math.nan
     latency_mean_us: Figure = math.nan
     latency_p99_us: Figure = math.nan
+    long_play_latency_us: Figure = math.nan  # of a policy that steers by its own misses, on a capture
     animation_error_us: Figure = math.nan
     achieved_fps: Figure = math.nan
     pixel_share_mean: Figure = math.nan

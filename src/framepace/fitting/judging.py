@@ -130,7 +130,7 @@ def pooled(families: Sequence[Family], trials: Trials) -> Pooled:
     columns = (
         missed,
         _lag_rate(families, trials),
-        trials.latency_mean_us,
+        np.fmax(trials.latency_mean_us, trials.long_play_latency_us),
         trials.achieved_fps,
         trials.pixel_share_mean,
     )

@@ -38,7 +38,8 @@ def table_rows(recommendations: Sequence[Recommendation]) -> list[list[str]]:
             printable(each.policy),
             named_text({**each.settings, **wording.scaling_keys(each)}),
             *map(rate_text, (each.miss_rate, each.miss_rate_interval[1])),
-            *map(ms_text, (each.latency_mean_us, each.animation_error_us)),
+            wording.latency_text(each),
+            ms_text(each.animation_error_us),
             ms_text(each.baseline.latency_mean_us) if each.baseline else "-",
             wording.VERDICTS[each.verdict],
         ]

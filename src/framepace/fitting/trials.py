@@ -54,6 +54,7 @@ class Measures(Columns):
     hang_rate: Floats
     latency_mean_us: Floats
     latency_p99_us: Floats
+    long_play_latency_us: Floats  # see Experiment.long_play; no sweep has it
     animation_error_us: Floats
     achieved_fps: Floats
     pixel_share_mean: Floats
@@ -134,13 +135,10 @@ class Request(NamedTuple):
 
 
 def _with_drift(once: Measures, at_length: Measures, as_recorded: Bools) -> Measures:
-    """A setting whose latency climbs in long play has the latency of long play."""
+    """The latency of long play is that of one pass, unless it climbs."""
     climbs = as_recorded & (at_length.latency_mean_us > _TOLERATED_DRIFT * once.latency_mean_us)
-    return replace(
-        once,
-        latency_mean_us=np.where(climbs, at_length.latency_mean_us, once.latency_mean_us),
-        latency_p99_us=np.where(climbs, at_length.latency_p99_us, once.latency_p99_us),
-    )
+    latency_us = np.where(climbs, at_length.latency_mean_us, once.latency_mean_us)
+    return replace(once, long_play_latency_us=latency_us)
 
 
 @dataclass(frozen=True, eq=False)

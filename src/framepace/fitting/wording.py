@@ -57,10 +57,15 @@ def setting_text(policy: str, score: Score) -> str:
     return f"{printable(policy)} with {named_text({**settings, **scaling})}"
 
 
+def latency_text(score: Score) -> str:
+    climbs = score.long_play_latency_us > score.latency_mean_us
+    return ms_text(score.latency_mean_us) + f" ({ms_text(score.long_play_latency_us)} in long play)" * climbs
+
+
 def score_text(score: Score) -> str:
     if score.hang_rate > 0:
         return f"the GPU hangs on {rate_text(score.hang_rate)} of devices"
-    parts = [f"latency {ms_text(score.latency_mean_us)}", f"{rate_text(score.miss_rate)} missed"]
+    parts = [f"latency {latency_text(score)}", f"{rate_text(score.miss_rate)} missed"]
     if not math.isnan(score.animation_error_us):
         parts.append(f"animation error {ms_text(score.animation_error_us)}")
     if not math.isnan(score.pixel_share_mean):
@@ -72,7 +77,7 @@ def _trade(chosen: Recommendation) -> str:
     """What the setting gains and loses against the baseline."""
     if not (today := chosen.baseline) or today.hang_rate > 0:
         return ""
-    saved_us = today.latency_mean_us - chosen.latency_mean_us
+    saved_us = today.latency_mean_us - float(np.fmax(chosen.latency_mean_us, chosen.long_play_latency_us))
     before, after = rate_text(today.miss_rate), rate_text(chosen.miss_rate)
     misses = "with no added misses" if before == after else f"and misses go from {before} to {after}"
     if abs(saved_us) < _NOTABLE_US:
