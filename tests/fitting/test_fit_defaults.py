@@ -318,3 +318,4 @@ def test_auto_is_judged_by_its_latency_in_long_play():
     climbing = fitted.best.model_copy(update={"latency_mean_us": 12_000, "long_play_latency_us": 15_667})
     assert "12.00 ms (15.67 ms in long play)" in answer(climbing, 0.001)
     assert "It saves 1.00 ms" in answer(climbing, 0.001)
+    assert climbing.model_copy(update={"max_latency_us": 14_000}).is_too_slow

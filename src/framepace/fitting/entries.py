@@ -120,7 +120,8 @@ class Recommendation(Score):
     @property
     def is_too_slow(self) -> bool:
         """Whether its latency is over the limit that was asked for."""
-        return self.latency_mean_us > (self.max_latency_us or math.inf)
+        limit_us = self.max_latency_us or math.inf
+        return self.latency_mean_us > limit_us or self.long_play_latency_us > limit_us
 
 
 class Formula(JsonModel):
