@@ -222,3 +222,24 @@ def test_an_early_offset_that_fails_by_a_hair_does_not_hide_the_later_ones(monke
     monkeypatch.setattr(Played, "rate", property(wavering))
     stages = framepace.explain(capture(steady(cpu_us=2000, gpu_us=3000)), period=1).stages
     assert [each.latency_saved_us for each in stages] == pytest.approx([1000, 1000], abs=16)
+
+
+def test_misses_from_the_jump_between_a_captures_end_and_its_start_are_not_the_worst():
+    loads_us = steady()
+    loads_us[:, GRAPHICS] = np.linspace(12_000, 3000, len(loads_us))
+    loads_us[1000, GRAPHICS] = 10_000
+    explained = framepace.explain(capture(loads_us), period=1, policy="tracking", set={"margin_us": 1500})
+    real, wrapped = explained.worst_episodes
+    assert (real.heaviest_frame, real.follows_wrap) == (1000, False)
+    assert (wrapped.first_frame, wrapped.follows_wrap) == (0, True)
+    assert "played in a loop" in str(explained)
+    fixed = framepace.explain(capture(loads_us), period=1, set={"offset_us": 3000})
+    assert fixed.episodes[0].first_frame == 0
+    assert not fixed.episodes[0].follows_wrap
+
+
+def test_a_millisecond_that_buys_far_more_is_explained():
+    explained = framepace.explain(capture(steady(cpu_us=3000, gpu_us=17_200)), period=3, vrr_min_hz=48)
+    assert explained.stages[-1].latency_saved_us > 2000
+    assert "buys more than itself" in str(explained)
+    assert "buys more than itself" not in str(framepace.explain(capture(steady())))

@@ -1,5 +1,6 @@
 """The page as a reader uses it. After each test, `browser` checks that it fetched and logged nothing."""
 
+import re
 from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
+import framepace
 from framepace import plots
 from framepace.fitting import wording
 from framepace.fitting.wording import ms_text, rate_text
@@ -200,3 +202,22 @@ def test_the_charts_follow_the_dark_theme(browser, report):
                 browser.run("return document.getElementById('timeline-chart').layout.paper_bgcolor") == paper
             )
         )
+
+
+def test_on_a_laptop_no_code_is_cut_off_and_no_number_leaves_its_unit(browser, report):
+    browser.open(report("levels"), width=900)
+    assert browser.texts("header span") == ["2 captures"]
+    assert browser.run(
+        "return arguments[0].scrollWidth <= arguments[0].clientWidth", browser.find("#answer pre")
+    )
+    assert not re.search(r"\d (%|ms)", " ".join(browser.texts("h1, .lead dd, .note")))
+
+
+def test_a_game_that_cannot_hold_its_rate_shows_the_rate_that_it_reaches(browser, tmp_path):
+    (path := tmp_path / "slow.csv").write_text("cpu_update_ms,gpu_graphics_ms\n" + "3,18\n" * 400)
+    fitted = framepace.fit(path, vrr_min_hz=48, period=2, policies=["fixed", "tracking"])
+    (path := tmp_path / "report.html").write_text(page(findings_of(fitted, None, None, tmp_path)), "utf-8")
+    browser.open(path, **PHONE)
+    assert browser.texts("header span") == ["slow.csv, variable refresh"]
+    assert "Frame rate55.6 fps" in browser.texts(".tiles")[0]
+    assert browser.texts("#policies .aside") == ["fps not held"] * 2

@@ -86,6 +86,8 @@ class Misses:
             first, last, counts = int(frames[0]), int(frames[-1]), counted(causes)
             heaviest = int(culprits[played.unhindered_us[culprits].argmax()])
             commonest = max(CAUSES[:-1], key=counts.__getitem__)
+            # A policy's offset at the first frames answers the last ones.
+            inherited = counts["knock_on"] + counts["late_start"] * (played.machine.policy is not None)
             return Episode(
                 capture=name,
                 first_row=int(rows[first]),
@@ -103,6 +105,7 @@ class Misses:
                 heaviest_s=time_s(heaviest),
                 cpu_us=int(played.cpu_us[heaviest]),
                 gpu_us=int(played.gpu_us[heaviest]),
+                follows_wrap=first <= played.machine.max_period and inherited == len(frames),
             )
 
         starts = episode_starts(self.frames, played.fps)

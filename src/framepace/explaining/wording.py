@@ -22,6 +22,7 @@ _LABEL_WIDTH = 14
 _FAR_DEEPER = 0.75  # of the scale that offset 0 needs
 _SAME_FPS = 0.995
 _NOTABLE_CHANGE = 0.02
+_SURPRISING_SAVING_US = 2000
 
 
 def counted_text(count: int, noun: str, plural: str = "") -> str:
@@ -45,7 +46,7 @@ def headline(explained: "Explanation") -> str:
         )
         return f"None of {frames} missed.{late}{reached}"
     cause = max(explained.causes, key=explained.causes.__getitem__)
-    which = "Each is" if explained.causes[cause] == explained.misses else "The commonest cause is"
+    which = "The only cause is" if explained.causes[cause] == explained.misses else "The commonest cause is"
     return (
         f"{explained.misses:,} of {frames} missed ({rate_text(explained.miss_rate)}), in "
         f"{counted_text(len(explained.episodes), 'episode')}.{reached} {which} {cause}: {MEANINGS[cause]}."
@@ -89,9 +90,9 @@ def advice(explained: "Explanation") -> list[tuple[str, str]]:
     ]
     own, needed = explained.needed_scale_for_setting, explained.needed_scale
     if own and explained.setting_target_miss_rate:
-        target = f"its target of {rate_text(explained.setting_target_miss_rate)} missed"
+        target = f"its target of {rate_text(explained.setting_target_miss_rate)}"
         if own.both == 1:
-            text = f"It meets {target}."
+            text = f"Its misses are within {target}."
         elif explained.adapts and (own.both or 0) < _FAR_DEEPER * (needed.both or 0):
             text = f"It is over {target}. The policy spends a cut on a later start, so fit it again too."
         else:
@@ -144,7 +145,7 @@ def episode_rows(explained: "Explanation", count: int) -> list[list[str]]:
             "" if each.start_s is None else f"{each.start_s:.3f} s",
             f"{each.misses:,}",
             f"{each.lost_us / 1000:,.1f} ms",
-            each.cause,
+            each.cause + " *" * each.follows_wrap,
             str(each.heaviest_row),
             *map(ms_text, (each.cpu_us, each.gpu_us)),
         ]
@@ -168,6 +169,21 @@ def capture_rows(explained: "Explanation") -> list[list[str]]:
     return [["Capture", "Frames", "Missed", "Causes"], *rows]
 
 
+def footnotes(explained: "Explanation", count: int) -> list[str]:
+    """On figures that would mislead, in the stages' table and among so many of the worst episodes."""
+    notes = []
+    if any(each.follows_wrap for each in explained.worst_episodes[:count]):
+        notes.append(
+            "* The capture is played in a loop, so this may come of the jump from its end to its start."
+        )
+    if any((each.latency_saved_us or 0) > _SURPRISING_SAVING_US for each in explained.stages):
+        notes.append(
+            "A millisecond buys more than itself where it mends the few frames that force an early start, "
+            "or lets a queue drain. The next one may buy less."
+        )
+    return notes
+
+
 def in_words(explained: "Explanation", episodes: int) -> str:
     tables = [cause_rows(explained), capture_rows(explained), stage_rows(explained)]
     parts = [
@@ -178,4 +194,5 @@ def in_words(explained: "Explanation", episodes: int) -> str:
     if shown := min(episodes, total := len(explained.episodes)):
         title = f"The worst {shown} of {total:,} episodes:" if shown < total else "Episodes, from the worst:"
         parts.append(f"{title}\n{table(episode_rows(explained, shown))}")
-    return "\n\n".join(filter(None, [*parts, listed("Notes:", explained.notes)]))
+    notes = [*footnotes(explained, shown), *explained.notes]
+    return "\n\n".join(filter(None, [*parts, listed("Notes:", notes)]))

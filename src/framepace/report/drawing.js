@@ -57,7 +57,8 @@ function rateLayout(along, target, top = 1.6) {
   const other = along === "x" ? "y" : "x";
   const least = data.has_zeros ? 5 * data.floor : Math.min(data.floor, target);
   const decades = rateTicks(least / 10, along === "x" ? 5 : 8);
-  const ticks = (top / least > 300 ? decades : rateTicks(least / 10, 9).flatMap((tick) => [tick, tick / 2, tick / 5])).filter((tick) => tick >= least);
+  const parts = along === "x" && innerWidth < 640 ? [1, 0.3] : [1, 0.5, 0.2]; // of a decade, as many as have room
+  const ticks = (top / least > 300 ? decades : rateTicks(least / 10, 9).flatMap((tick) => parts.map((part) => part * tick))).filter((tick) => tick >= least);
   const across = (from, to) => ({ [`${along}0`]: from, [`${along}1`]: to, [`${other}ref`]: "paper", [`${other}0`]: 0, [`${other}1`]: 1 });
   const zeros = data.has_zeros ? [data.floor] : [];
   return {

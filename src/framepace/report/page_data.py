@@ -118,6 +118,15 @@ class PageData:
         return to_json(self, inf_nan_mode="null", fallback=_rounded).decode().replace("<", r"\u003c")
 
 
+def verdict_text(entry: Recommendation) -> str:
+    """A bare "not met" would puzzle where the misses are within the target and the frame rate fails."""
+    return (
+        "fps not held"
+        if entry.verdict == "unreachable" and not entry.holds_frame_rate
+        else VERDICTS[entry.verdict]
+    )
+
+
 def _rounded(values: Floats) -> list[float]:
     return [float(f"{each:.7g}") for each in values.tolist()]
 
@@ -173,7 +182,7 @@ def _scenario(group: list[Recommendation], sample: Sample, found: Findings, scal
         PolicyResult(
             policy=each.policy,
             feasible=each.feasible,
-            verdict=VERDICTS[each.verdict],
+            verdict=verdict_text(each),
             place=place_of(each),
             setting=setting_of(each),
             chosen=_points(points_of([each] if each.settings else [], each), found, scale, 1),
