@@ -239,7 +239,10 @@ def test_misses_from_the_jump_between_a_captures_end_and_its_start_are_not_the_w
 
 
 def test_a_millisecond_that_buys_far_more_is_explained():
-    explained = framepace.explain(capture(steady(cpu_us=3000, gpu_us=17_200)), period=3, vrr_min_hz=48)
+    loads_us = steady()
+    for start in range(200, 2000, 200):
+        loads_us[start : start + 15, GRAPHICS] = 17_200  # a queue builds up, until the cut drains it
+    explained = framepace.explain(capture(loads_us), period=2)
     assert explained.stages[-1].latency_saved_us > 2000
     assert "buys more than itself" in str(explained)
     assert "buys more than itself" not in str(framepace.explain(capture(steady())))

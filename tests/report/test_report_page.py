@@ -185,7 +185,7 @@ def test_each_kind_of_result_says_what_it_is(browser, report, name, verdict, wor
     browser.open(report(name), **PHONE)
     browser.draw_all()
     assert browser.texts(".verdict")[0].endswith(verdict)
-    assert words in browser.texts("main")[0]
+    assert words in " ".join(browser.texts("main")[0].split())
     assert ("Vblank" in browser.texts("#timeline .legendtext")) == (name != "variable_refresh")
 
 
