@@ -64,7 +64,7 @@ def swept(case: Case, policies: dict[str, Setting], period: object) -> Iterator[
             "gpu_scale": case.scale,
         },
         policy=policies,
-        run={"devices": 1, "frames": case.capture.frames},
+        run={"devices": 1, "warmup": 0, "frames": case.capture.frames},
     )
     grids = grids_of(study)
     for name, figures in evaluate(grids).items():

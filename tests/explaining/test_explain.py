@@ -224,18 +224,19 @@ def test_an_early_offset_that_fails_by_a_hair_does_not_hide_the_later_ones(monke
     assert [each.latency_saved_us for each in stages] == pytest.approx([1000, 1000], abs=16)
 
 
-def test_misses_from_the_jump_between_a_captures_end_and_its_start_are_not_the_worst():
+def test_a_captures_light_end_causes_no_miss_at_its_heavy_start():
     loads_us = steady()
     loads_us[:, GRAPHICS] = np.linspace(12_000, 3000, len(loads_us))
     loads_us[1000, GRAPHICS] = 10_000
     explained = framepace.explain(capture(loads_us), period=1, policy="tracking", set={"margin_us": 1500})
-    real, wrapped = explained.worst_episodes
-    assert (real.heaviest_frame, real.follows_wrap) == (1000, False)
-    assert (wrapped.first_frame, wrapped.follows_wrap) == (0, True)
-    assert "played in a loop" in str(explained)
+    assert [each.heaviest_frame for each in explained.episodes] == [1000]
     fixed = framepace.explain(capture(loads_us), period=1, set={"offset_us": 3000})
     assert fixed.episodes[0].first_frame == 0
-    assert not fixed.episodes[0].follows_wrap
+
+    loads_us[1000] = loads_us[999]
+    best = framepace.fit(capture(loads_us), policies="tracking", miss_rate=1e-4).best
+    assert best.miss_rate == 0
+    assert best.settings["margin_us"] < 1500
 
 
 def test_a_millisecond_that_buys_far_more_is_explained():

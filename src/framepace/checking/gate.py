@@ -12,7 +12,7 @@ from framepace.checking.confidence_intervals import TAIL, Count, mean_change
 from framepace.checking.results import Check, CheckedCapture, Rate, Verdict
 from framepace.explaining.analysis import as_fitted
 from framepace.explaining.causes import Misses, counted, episode_starts, stages_of
-from framepace.explaining.playing import KICKOFF, Played, most_behind
+from framepace.explaining.playing import Played, most_behind
 from framepace.explaining.reading import GivenCaptures, labelled_captures, notes_on_captures
 from framepace.explaining.setting import (
     Request,
@@ -25,7 +25,7 @@ from framepace.fitting.notes import frames_needed
 from framepace.fitting.options import DEFAULT_TARGET
 from framepace.fitting.trials import Floats
 from framepace.fitting.wording import rate_text
-from framepace.kernels.limits import FULL_SHARE
+from framepace.kernels.limits import FULL_SHARE, KICKOFF
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.captures import CaptureOptions
 from framepace.sweeps.captures.recording import Recording

@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from framepace.explaining.playing import COMPUTE, GRAPHICS, KICKOFF, RENDER, UPDATE, Played
+from framepace.explaining.playing import Played
 from framepace.explaining.results import CAUSES, Cause, Episode, Stage
 from framepace.explaining.setting import Setting
 from framepace.fitting.trials import Bools, Floats, Ints
-from framepace.kernels.limits import STAGE_KEYS
+from framepace.kernels.limits import COMPUTE, GRAPHICS, KICKOFF, RENDER, STAGE_KEYS, UPDATE
 from framepace.sweeps.captures import Capture
 
 EPISODE_GAP_S = 0.25  # a longer run of good frames ends an episode
@@ -53,7 +53,7 @@ class Misses:
             fails = unpaced.missed if played.is_variable_refresh else unpaced.missed | unpaced.late
             on_time |= (period == each) & ~fails
         # A step to a longer period repeats a picture whatever the offset.
-        return on_time & (played.late | (period <= np.roll(period, 1)))
+        return on_time & (played.late | (np.diff(period, prepend=period[0]) <= 0))
 
     @cached_property
     def causes(self) -> Ints:
@@ -86,8 +86,6 @@ class Misses:
             first, last, counts = int(frames[0]), int(frames[-1]), counted(causes)
             heaviest = int(culprits[played.unhindered_us[culprits].argmax()])
             commonest = max(CAUSES[:-1], key=counts.__getitem__)
-            # A policy's offset at the first frames answers the last ones.
-            inherited = counts["knock_on"] + counts["late_start"] * (played.machine.policy is not None)
             return Episode(
                 capture=name,
                 first_row=int(rows[first]),
@@ -105,7 +103,6 @@ class Misses:
                 heaviest_s=time_s(heaviest),
                 cpu_us=int(played.cpu_us[heaviest]),
                 gpu_us=int(played.gpu_us[heaviest]),
-                follows_wrap=first <= played.machine.max_period and inherited == len(frames),
             )
 
         starts = episode_starts(self.frames, played.fps)

@@ -8,10 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from framepace.explaining.playing import GRAPHICS, KICKOFF, RENDER, Played
+from framepace.explaining.playing import Played
 from framepace.explaining.setting import Setting
 from framepace.fitting.families import Family
 from framepace.fitting.options import DEFAULT_TARGET
+from framepace.kernels.limits import GRAPHICS, KICKOFF, RENDER
 from framepace.sweeps.captures.recording import Recording
 from framepace.sweeps.study.grid import Grid
 

@@ -11,7 +11,7 @@ from framepace.fitting.judging import VRR_SLIP
 from framepace.fitting.replays import replayed
 from framepace.fitting.trials import Bools, Floats, Ints
 from framepace.kernels.job import Machine
-from framepace.kernels.limits import FULL_SHARE, STAGE_KEYS
+from framepace.kernels.limits import COMPUTE, FULL_SHARE, GRAPHICS, RENDER, STAGE_KEYS, UPDATE
 from framepace.sweeps.base.errors import InputError
 from framepace.sweeps.base.variables import TRACE_VARIABLES, trace_dataset
 from framepace.sweeps.captures.recording import Recording
@@ -20,7 +20,6 @@ from framepace.sweeps.study.grid import Grid
 from framepace.sweeps.study.machine import machine_of
 from framepace.sweeps.study.parameters import value_of
 
-UPDATE, RENDER, KICKOFF, GRAPHICS, COMPUTE = range(len(STAGE_KEYS))
 _INSTANTS = {name for name in TRACE_VARIABLES if name.endswith("_us")} - {"latency_us", "request_us"}
 
 
@@ -34,13 +33,13 @@ class Played:
     """Arrays have an entry for each frame, in the capture's order. It is played as `fit` plays it."""
 
     grid: Grid
-    traced: dict[str, Ints]  # in the order played, from the start of warm-up
+    traced: dict[str, Ints]
 
     @classmethod
     def of(cls, setting: Grid, recording: Recording) -> Self:
         # A setting's study has a stand-in load, which would take the place of the capture's.
         grid = replayed(setting.with_values(**dict.fromkeys(STAGE_KEYS)), recording)
-        grid = grid.with_run(warmup=max(grid.run.warmup, 1))  # so that each frame has one before it
+        grid = grid.with_run(warmup=0)
         traced = trace_columns(grid)
         if len(traced["flip_us"]) < len(traced["loads_us"]):
             raise InputError(
@@ -74,28 +73,23 @@ class Played:
         given = self.grid.parameters["render_thread"]
         return bool(self.recording.render_thread is not False if given is None else given)
 
-    def _in_capture_order(self, values: Ints) -> Ints:
-        """The capture's first frames serve as warm-up, and are measured when it comes round to them again."""
-        return np.roll(values[-self.frames :], self.grid.run.warmup, axis=0)
-
     def column(self, name: str) -> Ints:
-        return self._in_capture_order(self.traced[name])
+        return self.traced[name].copy()
 
     def trace_around(self, frame: int, reach: int, number: int, time_s: float | None) -> xr.Dataset:
         """So many frames on each side of one, which is given that number and, to an interval, that time."""
-        place = self.grid.run.warmup + (frame - self.grid.run.warmup) % self.frames
-        kept = slice(max(place - reach, 0), place + reach)
+        kept = slice(max(frame - reach, 0), frame + reach)
         attrs = {"interval_us": self.machine.interval_us, "refresh_us": self.machine.refresh_us}
         columns = {name: values[kept] for name, values in self.traced.items()}
         if time_s is not None:
-            ahead_us = int(self.traced["origin_us"][place] - 1e6 * time_s)
+            ahead_us = int(self.traced["origin_us"][frame] - 1e6 * time_s)
             ahead_us -= ahead_us % self.machine.interval_us
             columns |= {name: columns[name] - ahead_us for name in _INSTANTS}
         if self.is_variable_refresh:
             attrs["variable_refresh"] = 1
         shares = columns["pixel_share"] / FULL_SHARE if self.grid.scalers else None
         trace = trace_dataset(columns, {"policy": self.grid.name, **attrs}, shares)
-        return trace.assign_coords(frame=trace["frame"] + kept.start - place + number)
+        return trace.assign_coords(frame=trace["frame"] + kept.start - frame + number)
 
     @cached_property
     def missed(self) -> Bools:
@@ -108,7 +102,8 @@ class Played:
     @cached_property
     def lost_us(self) -> Ints:
         """How much longer than an interval the picture before each frame stayed up."""
-        return self._in_capture_order(np.diff(self.traced["flip_us"])) - self.machine.interval_us
+        interval_us, first_deadline_us = self.machine.interval_us, self.traced["deadline_us"][0]
+        return np.diff(self.traced["flip_us"], prepend=first_deadline_us - interval_us) - interval_us
 
     @property
     def achieved_fps(self) -> float:

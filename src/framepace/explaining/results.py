@@ -24,8 +24,6 @@ class Episode(JsonModel):
         How much longer than an interval its pictures stayed up, in all.
     heaviest_row, heaviest_frame, heaviest_s, cpu_us, gpu_us
         The frame to look at first, and its work. It may come just before the first miss.
-    follows_wrap
-        The capture is played in a loop, and its last frames may have caused this, at its start.
     """
 
     capture: str
@@ -44,7 +42,6 @@ class Episode(JsonModel):
     heaviest_s: float | None
     cpu_us: int
     gpu_us: int
-    follows_wrap: bool = False
 
 
 class NeededScale(JsonModel):
@@ -153,8 +150,8 @@ class Explanation(JsonModel):
 
     @property
     def worst_episodes(self) -> list[Episode]:
-        """The episodes, from the one that lost the most time. Any that follow the wrap come last."""
-        return sorted(self.episodes, key=lambda each: (each.follows_wrap, -each.lost_us, -each.misses))
+        """The episodes, from the one that lost the most time."""
+        return sorted(self.episodes, key=lambda each: (-each.lost_us, -each.misses))
 
     def play_of(self, name: str) -> tuple[Capture, Played]:
         """One capture, and what happened to each of its frames.

@@ -145,7 +145,7 @@ def episode_rows(explained: "Explanation", count: int) -> list[list[str]]:
             "" if each.start_s is None else f"{each.start_s:.3f} s",
             f"{each.misses:,}",
             f"{each.lost_us / 1000:,.1f} ms",
-            each.cause + " *" * each.follows_wrap,
+            each.cause,
             str(each.heaviest_row),
             *map(ms_text, (each.cpu_us, each.gpu_us)),
         ]
@@ -169,13 +169,9 @@ def capture_rows(explained: "Explanation") -> list[list[str]]:
     return [["Capture", "Frames", "Missed", "Causes"], *rows]
 
 
-def footnotes(explained: "Explanation", count: int) -> list[str]:
-    """On figures that would mislead, in the stages' table and among so many of the worst episodes."""
+def footnotes(explained: "Explanation") -> list[str]:
+    """On figures in the stages' table that would mislead."""
     notes = []
-    if any(each.follows_wrap for each in explained.worst_episodes[:count]):
-        notes.append(
-            "* The capture is played in a loop, so this may come of the jump from its end to its start."
-        )
     if any((each.latency_saved_us or 0) > _SURPRISING_SAVING_US for each in explained.stages):
         notes.append(
             "A millisecond buys more than itself where it mends the few frames that force an early start, "
@@ -194,5 +190,5 @@ def in_words(explained: "Explanation", episodes: int) -> str:
     if shown := min(episodes, total := len(explained.episodes)):
         title = f"The worst {shown} of {total:,} episodes:" if shown < total else "Episodes, from the worst:"
         parts.append(f"{title}\n{table(episode_rows(explained, shown))}")
-    notes = [*footnotes(explained, shown), *explained.notes]
+    notes = [*footnotes(explained), *explained.notes]
     return "\n\n".join(filter(None, [*parts, listed("Notes:", notes)]))

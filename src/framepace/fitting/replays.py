@@ -16,6 +16,7 @@ _MOST_FRAMES_IN_ORDER = 100_000  # in a search, which samples a longer capture
 _SAMPLED_STRETCHES, _SAMPLED_STRETCH_FRAMES = 64, 3_600
 _LEARNING_FRAMES = 1_200  # before a stretch, so that a policy meets it as it does in the whole capture
 _LONG_PLAY_FRAMES = 108_000  # an hour at 30 fps
+_SETTLING_FRAMES = 120  # before a sampled stretch
 _RANDOM_DEVICES = 8
 
 # benchmarks/held_out.py chose these.
@@ -31,7 +32,7 @@ def is_replayed(grid: Grid) -> bool:
 
 
 def replayed(grid: Grid, recording: Recording) -> Grid:
-    """The grid's settings on each frame of a capture, once, after its first frames as warm-up."""
+    """The grid's settings on each frame of a capture, once, after any warm-up that the study has."""
     values = grid.parameters
     is_random = "gpu_program" in values or any(
         value for key, value in values.items() if key.endswith(("jitter", "device_spread", "spike_rate"))
@@ -87,15 +88,17 @@ class Replay:
         """The grid on the whole capture or on one stretch of it."""
         rows, recording = self.rows(stretch), self.recording
         if len(rows) > _MOST_FRAMES_IN_ORDER:
-            grid = grid.with_run(devices=_SAMPLED_STRETCHES, frames=_SAMPLED_STRETCH_FRAMES)
+            grid = grid.with_run(
+                devices=_SAMPLED_STRETCHES, frames=_SAMPLED_STRETCH_FRAMES, warmup=_SETTLING_FRAMES
+            )
             part = replace(recording, loads_us=recording.loads_us[rows.start : rows.stop])
             return grid.with_values(
                 capture=part, replay="blocks", block_frames=grid.run.warmup + grid.run.frames
             )
         if stretch == WHOLE:
             return replayed(grid, recording)
-        warmup = min(len(rows), _LEARNING_FRAMES)
-        loads_us = recording.loads_us.take(np.arange(rows.start - warmup, rows.stop), axis=0, mode="wrap")
+        warmup = min(rows.start, len(rows), _LEARNING_FRAMES)
+        loads_us = recording.loads_us[rows.start - warmup : rows.stop]
         return replayed(grid, replace(recording, loads_us=loads_us)).with_run(warmup=warmup, frames=len(rows))
 
     def played_at_length(self, grid: Grid, stretch: int = WHOLE) -> Grid:

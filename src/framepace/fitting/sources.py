@@ -169,7 +169,8 @@ def _of_captures(
         frame={"period": periods},
         workload={"capture": recordings if len(recordings) > 1 else recordings[0], "replay": "in_order"},
         policy=_raced(policies, periods),
-        run={"devices": 1, "frames": max(len(each.loads_us) for each in recordings)},
+        # With a warm-up, play would wrap round to the first frames, and that jump would cause misses.
+        run={"devices": 1, "warmup": 0, "frames": max(len(each.loads_us) for each in recordings)},
     )
     first, *others = (each.read_with for each in captures)
     is_shared = first.words and all(each.words == first.words for each in others)
