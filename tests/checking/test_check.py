@@ -82,11 +82,11 @@ def test_a_build_that_runs_slow_under_variable_refresh_fails_with_no_miss():
     assert framepace.check(stalled, **options)
 
 
-def test_a_build_that_is_always_late_fails_with_no_miss():
+def test_a_build_that_is_always_late_fails_though_it_hardly_misses():
     late = level(gpu_us=17_000, jitter=0)
     options = {"fps": 30, "set": {"offset_us": 20_000}}
     [row] = framepace.check(late, **options).captures
-    assert (row.misses, row.verdict, row.deciding_rate) == (0, "failed", "late_rate")
+    assert (row.misses, row.verdict, row.deciding_rate) == (1, "failed", "late_rate")  # frame 0 alone
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,7 @@ def test_an_entry_rebuilds_as_a_study_and_the_periods_bind_every_policy():
             frame={"period": period},
             workload={"capture": straddling, "replay": "in_order"},
             policy={"mine": {"kind": each["kind"], **each["settings"]}},
-            run={"devices": 1, "frames": straddling.frames},
+            run={"devices": 1, "warmup": 0, "frames": straddling.frames},
         )
         assert framepace.sweep(study)["mine"]["latency_mean_us"] == each["latency_mean_us"]
     assert fitted.trials["max_period"].max() == 2
