@@ -89,7 +89,9 @@ def test_the_command_has_the_options_that_the_captures_were_read_with(tmp_path, 
 
 
 def test_a_latency_that_climbs_in_long_play_is_shown_beside_the_first(line, tmp_path):
-    climbing = line.fit.best.model_copy(update={"long_play_latency_us": 23_450})
-    report = write_report(tmp_path, line.fit.model_copy(update={"recommendations": [climbing]}))
+    climbing = line.fit.best.model_copy(update={"policy": "auto", "long_play_latency_us": 23_450})
+    both = {"recommendations": [line.fit.best, climbing], "provenance": {}}
+    line.fit.model_copy(update=both).save(tmp_path)
+    report = write_report(tmp_path, framepace.Fit.load(tmp_path))
     table = report.read_text("utf-8").partition('id="policies"')[2].partition("</table>")[0]
     assert "23.45" in table and "in long play" in table
