@@ -6,7 +6,7 @@ import numpy as np
 
 from .compiler.records import Packed
 from .job import Job
-from .limits import MAX_MARGIN_US, MAX_STAGE_US, STAGE_KEYS
+from .limits import MAX_LEAD_US, MAX_STAGE_US, STAGE_KEYS
 from .model.display import just_under
 from .model.state import Setup, Structure
 from .policies.rule import Rule, rule_of
@@ -25,7 +25,7 @@ def _has_whole_margins(job: Job, policy: Rule | None) -> bool:
     if policy is None or "margin_us" not in policy.outline.defaults:
         return False
     margins_us = job.settings.parameters[:, list(policy.outline.defaults).index("margin_us")]
-    return bool(np.all((margins_us == np.floor(margins_us)) & (np.abs(margins_us) <= MAX_MARGIN_US)))
+    return bool(np.all((margins_us == np.floor(margins_us)) & (np.abs(margins_us) <= MAX_LEAD_US)))
 
 
 def variant_of(job: Job, traced: bool) -> StepVariant:

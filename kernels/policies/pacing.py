@@ -8,7 +8,7 @@ from ..compiler.control import Variable
 from ..compiler.memory import Rows
 from ..compiler.records import Carrier
 from ..compiler.vectors import Doubles, Ints, Longs, Mask, clamp
-from ..limits import FULL_SHARE, MAX_INTERVAL_US, MAX_MARGIN_US, MAX_PERIOD
+from ..limits import FULL_SHARE, MAX_INTERVAL_US, MAX_LEAD_US, MAX_PERIOD
 from ..model.state import Lanes
 from .arithmetic import Number, Whole, apply, as_doubles, constant
 from .formula import RESULT
@@ -16,7 +16,6 @@ from .rule import Rule
 from .windows import LONGEST_DURATION_US, Window
 
 FieldSources = Mapping[str, Callable[[], Number]]  # only a field that is read is computed and remembered
-_LONGEST_LEAD_US = MAX_PERIOD * MAX_INTERVAL_US
 
 
 class Running:
@@ -31,7 +30,7 @@ class Running:
         }
         if whole_margin and "margin_us" in self.parameters:
             self.parameters["margin_us"] = Whole(
-                as_doubles(self.parameters["margin_us"]).to(Ints), MAX_MARGIN_US
+                as_doubles(self.parameters["margin_us"]).to(Ints), MAX_LEAD_US
             )
         self._state = {f"state.{name}": carrier.new(Doubles) for name in rule.outline.state}
         self.gave_nan = Variable(Mask.of(False).spread())
@@ -62,7 +61,7 @@ def _seen_fields(lanes: Lanes, count: Ints) -> FieldSources:
     seen = lanes.frames[lanes.structure.lag]
     return {
         "duration_us": lambda: _time(seen.duration_us),
-        "budget_us": lambda: Whole(seen.budget_us, _LONGEST_LEAD_US),
+        "budget_us": lambda: Whole(seen.budget_us, MAX_LEAD_US),
         "render_to_done_us": lambda: _time(seen.render_to_done_us),
         "late": lambda: seen.flip > seen.deadline,
         "missed": lambda: seen.missed != 0,
@@ -99,7 +98,7 @@ class Pacer:
                 outputs["frame.period"], Ints.of(1), Ints.of(structure.max_period)
             )
         device.lead_us = as_doubles(outputs[RESULT])
-        offset_us = apply("-", Whole(period() * interval_us, _LONGEST_LEAD_US), outputs[RESULT])
+        offset_us = apply("-", Whole(period() * interval_us, MAX_LEAD_US), outputs[RESULT])
         device.request_us = _truncated(offset_us, Ints.of(0), interval_us - 1)
 
     def _slide_window(self, lanes: Lanes, count: Ints) -> dict[str, Number]:
@@ -126,7 +125,7 @@ def update_pixel_share(scaler: Running, lanes: Lanes, count: Ints, remaining_us:
             **_seen_fields(lanes, count),
             "remaining_us": lambda: _time(remaining_us),
             "last_share": lambda: _share(device.pixel_share),
-            "gpu_budget_us": lambda: Whole(setting.gpu_budget_us, _LONGEST_LEAD_US),
+            "gpu_budget_us": lambda: Whole(setting.gpu_budget_us, MAX_LEAD_US),
             "min_pixel_share": lambda: _share(setting.min_share),
             "fixed_cost_share": lambda: _share(setting.fixed_cost_share),
         }

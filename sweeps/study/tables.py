@@ -22,7 +22,6 @@ from .keys import Key, whole_us
 
 MAX_DEVICES = 1_000_000_000
 MAX_FRAMES = 1_000_000_000
-MAX_LEAD_US = limits.MAX_PERIOD * limits.MAX_INTERVAL_US
 STAGES = tuple(key.removesuffix("_ms") for key in limits.STAGE_KEYS)
 LINES = {"720p": 750, "1080p": 1125, "1440p": 1481, "2160p": 2250}
 
@@ -192,9 +191,11 @@ class Policy(Table):
     target_miss_rate: Annotated[
         OneOrMany[float] | None, sweepable(Annotated[float, Field(gt=0, lt=1)], parse_rate), _SEARCHED
     ] = None
-    offset_us: Annotated[OneOrMany[int] | None, microseconds(MAX_LEAD_US), _SEARCHED] = None
+    offset_us: Annotated[OneOrMany[int] | None, microseconds(limits.MAX_LEAD_US), _SEARCHED] = None
     offset_fraction: Annotated[OneOrMany[float] | None, number(0, 1, below=True), _SEARCHED] = None
-    margin_us: Annotated[OneOrMany[int] | None, microseconds(MAX_LEAD_US, -MAX_LEAD_US), _SEARCHED] = None
+    margin_us: Annotated[
+        OneOrMany[int] | None, microseconds(limits.MAX_LEAD_US, -limits.MAX_LEAD_US), _SEARCHED
+    ] = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
